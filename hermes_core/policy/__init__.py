@@ -1,0 +1,1 @@
+"""Pure decisions from traits and settings. Nothing here starts a process or knows a backend by name."""

@@ -1,0 +1,189 @@
+"""The class that a backend implements."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+from hermes_sdk.errors import BackendError
+from hermes_sdk.scope import ProviderScope
+
+if TYPE_CHECKING:
+    # Lets a subclass override these members with a class attribute or with a property.
+    _member = property
+else:
+
+    class _member:
+        """A default that an instance attribute can replace, which a plain property forbids."""
+
+        def __init__(self, getter):
+            self.getter = getter
+            self.__doc__ = getter.__doc__
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else self.getter(instance)
+
+
+BUILTIN_BACKEND_NAMES = frozenset(
+    {"local", "docker", "singularity", "modal", "managed_modal", "daytona", "vercel_sandbox", "ssh"}
+)
+
+
+class Environment(Protocol):
+    """A sandbox. A result has `output`, and `exit_code` or `returncode`."""
+
+    def execute(self, command: str, timeout: float | None = None) -> Mapping[str, Any]: ...
+
+    def cleanup(self) -> object: ...
+
+
+@dataclass(frozen=True)
+class SandboxInfo:
+    """A sandbox that exists at the backend, under the `task_id` it was created with."""
+
+    task_id: str
+    state: str = "running"
+    detail: str = ""
+
+
+class TerminalEnvironmentProvider(ABC):
+    """Describes a backend with six flags, and creates its sandboxes."""
+
+    _scope: ProviderScope | None = None
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The value of `terminal.backend` that selects this backend."""
+
+    @abstractmethod
+    def create_environment(
+        self,
+        *,
+        cwd: str,
+        timeout: float,
+        task_id: str = "default",
+        image: str | None = None,
+        container_config: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> Environment:
+        """Create the sandbox called `task_id`, or resume it. Unknown keywords must be accepted."""
+
+    # The six flags
+
+    @_member
+    def is_remote(self) -> bool:
+        """Commands do not see the host's system, so prompts describe the backend instead."""
+        return True
+
+    @_member
+    def is_container(self) -> bool:
+        """The sandbox has a file system of its own, and takes `container_config`."""
+        return True
+
+    @_member
+    def skip_container_guards(self) -> bool:
+        """No command can harm the host, so dangerous commands need no approval."""
+        return self.is_container
+
+    @_member
+    def cache_path_base(self) -> str | None:
+        """The directory inside the sandbox that the host's cache is copied below, if any."""
+        return None
+
+    @_member
+    def strip_env_keys(self) -> frozenset[str] | set[str]:
+        """Credential variables, which no command on any backend may see."""
+        return frozenset()
+
+    @_member
+    def session_isolated_when_nonpersistent(self) -> bool:
+        """Clean-up destroys a non-persistent sandbox, so each session needs its own `task_id`."""
+        return False
+
+    # Description
+
+    @_member
+    def display_name(self) -> str:
+        return self.name
+
+    @_member
+    def description(self) -> str:
+        """One line for a picker."""
+        return f"Runs commands on {self.display_name}."
+
+    @_member
+    def env_description(self) -> str:
+        """Completes "Commands run in ..." for a model."""
+        return f"a sandbox of {self.display_name}"
+
+    @_member
+    def default_cwd(self) -> str | None:
+        """Where a sandbox starts: an absolute path or `~`. None means /root."""
+        return None
+
+    @_member
+    def supports_streams(self) -> bool:
+        """Read by Hermes Agent only: environments offer `exec_prefix()`."""
+        return False
+
+    @_member
+    def probe_at_prompt_build(self) -> bool:
+        """Read by Hermes Agent only: it may start a sandbox to describe it."""
+        return True
+
+    # Settings and credentials
+
+    @_member
+    def scope(self) -> ProviderScope:
+        """This profile's settings and credentials. Use it in place of `os.environ`."""
+        return self._scope or ProviderScope()
+
+    def bind(self, scope: ProviderScope) -> Self:
+        """A shallow copy that sees `scope`, so that one process can serve several profiles."""
+        bound = copy.copy(self)
+        bound._scope = scope
+        return bound
+
+    # Readiness and set-up
+
+    def is_available(self) -> bool:
+        """Whether what the backend needs is present. Must be quick and offline."""
+        return True
+
+    def check_requirements(self, config: Mapping[str, Any]) -> bool:
+        return self.is_available()
+
+    def probe(self) -> tuple[str, str]:
+        """`ready`, `needs_setup` or `unavailable`, and a detail. Must be quick and offline."""
+        if self.is_available():
+            return "ready", ""
+        return "needs_setup", f"{self.display_name} is not set up."
+
+    def doctor_checks(self) -> list[tuple[bool, str, str]]:
+        """Rows of (ok, label, detail). A failing row's detail gives the remedy."""
+        status, detail = self.probe()
+        return [(status == "ready", f"{self.display_name} is ready", detail)]
+
+    def setup_instructions(self) -> list[str]:
+        return []
+
+    def get_setup_schema(self) -> dict[str, Any]:
+        return {"name": self.display_name, "badge": "", "tag": "", "env_vars": []}
+
+    def post_setup(self) -> None:  # noqa: B027
+        """Called after `hermes setup` has selected this backend."""
+
+    # Sandboxes that outlive a process
+
+    def list_sandboxes(self) -> list[SandboxInfo]:
+        """The sandboxes that this backend made, and no others."""
+        return []
+
+    def remove_sandbox(self, task_id: str) -> None:
+        """Destroy a sandbox with all it stores. One that is already gone is no error."""
+        raise BackendError(
+            f"The {self.name} backend cannot remove sandboxes.",
+            hint="Remove it with the vendor's own tools.",
+        )
