@@ -1,0 +1,56 @@
+"""One simple command, as the parsers report it and the rules read it."""
+
+from collections.abc import Iterator
+
+MAX_CHARACTERS = 8_000_000
+MAX_NESTING = 64
+
+
+class TooComplex(Exception):
+    """The script is past a limit, so nothing can be said about it."""
+
+
+class Command:
+    __slots__ = ("cwd", "piped_from", "program", "stdin", "substituted", "words", "wrapper", "writes")
+
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        """Without their quotes. Expansions stay as they were written."""
+        self.program = ""
+        """The first word without its directory, in lower case. Set once variables are filled in."""
+        self.writes: list[str] = []
+        """The targets of output redirections."""
+        self.stdin: str | None = None
+        """The text of a here-document or here-string."""
+        self.piped_from: Command | None = None
+        self.substituted: list[Command] = []
+        """The commands in its `$(...)` and `<(...)`."""
+        self.wrapper: Command | None = None
+        """The `sudo ...` or `bash -c ...` that runs it."""
+        self.cwd = ""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def outermost(self) -> "Command":
+        command = self
+        while command.wrapper:
+            command = command.wrapper
+        return command
+
+    def upstream(self) -> Iterator["Command"]:
+        """The earlier stages of its pipeline, nearest first."""
+        stage = self.piped_from
+        for _ in range(MAX_NESTING):
+            if stage is None:
+                return
+            yield stage
+            stage = stage.piped_from
+
+    def redirect(self, operator: str, target: str) -> None:
+        if operator == "<<<":
+            self.stdin = target
+        elif ">" in operator and not (operator.endswith("&") and (target.isdigit() or target == "-")):
+            self.writes.append(target)
