@@ -1,0 +1,92 @@
+"""Everything about one start of the program that settings depend on, apart from files."""
+
+import copy
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hermes_core.config.kinds import Bare
+from hermes_sdk import ConfigError
+
+_carried: dict[str, tuple[str | None, str]] = {}  # name: (the inherited value, ours)
+_carrying = threading.Lock()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    environ: Mapping[str, str] = field(repr=False)
+    cwd: Path
+    profile: str | None = None
+    overlay: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """Dotted keys or nested mappings."""
+    backend: str | None = None
+    """The caller's explicit choice."""
+
+    @classmethod
+    def capture(
+        cls,
+        *,
+        profile: str | None = None,
+        overlay: Mapping[str, Any] | None = None,
+        backend: str | None = None,
+    ) -> "Launch":
+        if not isinstance(overlay, Mapping | None):
+            raise ConfigError(
+                f"The overlay must be a mapping, not {type(overlay).__name__}.",
+                hint="For example: overlay={'terminal.timeout': 60}",
+            )
+        return cls(
+            environ=ambient_environ(),
+            cwd=_working_directory(),
+            profile=profile,
+            overlay=copy.deepcopy(dict(overlay or {})),
+            backend=backend,
+        )
+
+
+def parse_overlay(assignments: Iterable[str]) -> dict[str, Any]:
+    """Reads `--set KEY=VALUE` options. The key's type decides later what the text means."""
+    overlay: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key.strip():
+            raise ConfigError(
+                f"--set takes KEY=VALUE, not {assignment!r}.", hint="For example: --set terminal.timeout=60"
+            )
+        overlay[key.strip()] = Bare(value) if value else ""
+    return overlay
+
+
+def carry(name: str, value: str) -> None:
+    """Puts a value in `os.environ` for a plugin that looks nowhere else, hidden from every later launch."""
+    with _carrying:
+        _carried[name] = (_inherited(name), value)
+        os.environ[name] = value
+
+
+def ambient_environ() -> dict[str, str]:
+    """`os.environ` as it would be without `carry`."""
+    with _carrying:
+        environ = {**os.environ, **{name: _inherited(name) for name in _carried}}
+    return {name: value for name, value in environ.items() if value is not None}
+
+
+def _inherited(name: str) -> str | None:
+    current = os.environ.get(name)
+    original, ours = _carried.get(name, (current, current))
+    return original if current == ours else current
+
+
+def _working_directory() -> Path:
+    try:
+        return Path.cwd()
+    except OSError as error:
+        # Settings need no directory. A session that needs this one reports that it is gone.
+        if os.path.isabs(remembered := os.environ.get("PWD", "")):
+            return Path(remembered)
+        raise ConfigError(
+            f"The current directory cannot be used: {error.strerror}.", hint="Change to another one."
+        ) from error

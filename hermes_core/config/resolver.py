@@ -1,0 +1,137 @@
+"""The one resolver. Display, doctor and execution all get their settings from here."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from pathlib import Path
+
+from hermes_core.config.keys import KeyPath
+from hermes_core.config.launch import Launch
+from hermes_core.config.layers import Layer, default_layer, given_layer, variable_layer
+from hermes_core.config.locations import (
+    CONFIG_FILE,
+    DEFAULT_PROFILE,
+    ENV_FILE,
+    list_profiles,
+    profile_dir,
+    root_dir,
+)
+from hermes_core.config.problems import PinnedError, Problem
+from hermes_core.config.scope import Scope
+from hermes_core.config.sources import load_config, load_env, load_managed, load_project, values_of
+from hermes_core.config.tree import Leaf, Tree, find, leaves, merge, nest, plain
+from hermes_core.config.variables import Variable
+
+_BACKEND = ("terminal", "backend")
+_DENY = ("approvals", "deny")
+
+
+def resolve(launch: Launch) -> Scope:
+    """The settings in force. Raises ConfigError if the user's own are wrong."""
+    scope = examine(launch)
+    scope.require_valid()
+    return scope
+
+
+def examine(launch: Launch) -> Scope:
+    """Like `resolve`, but what is wrong is left out and listed in `problems`. For showing and repairing."""
+    home = profile_dir(launch)
+    managed = load_managed(launch)
+    pins = merge(managed.env.layer.tree, managed.config.layer.tree)
+
+    env = load_env("profile", home / ENV_FILE, launch.environ, values_of(managed.env.variables))
+    if not env.readable and find(pins, _BACKEND):
+        env = env.with_problems(
+            lambda p: p.eased("once", "It counts as absent, since the backend is pinned.")
+        )
+    shell = {name: Variable(value, "shell") for name, value in launch.environ.items()}
+    variables = {**shell, **env.variables, **managed.env.variables}
+
+    overlay = given_layer("launch overlay", launch.overlay)
+    choice = given_layer("--backend", {"terminal.backend": launch.backend})
+    layers = (  # lowest first
+        default_layer(),
+        variable_layer("environment", shell, None),
+        env.layer,
+        overlay,
+        load_config("profile config.yaml", home / CONFIG_FILE, values_of(variables)).layer,
+        choice,
+        managed.env.layer,
+        managed.config.layer,
+    )
+    tree = _with_all_deny_rules(reduce(merge, (layer.tree for layer in layers)), layers)
+
+    for path, winner in _overruled(choice, tree):
+        hint = f"The backend is {winner.value}. Leave out --backend."
+        raise PinnedError.about(".".join(path), winner.origin.path, hint=hint)
+
+    ours = (home / ENV_FILE, managed.directory / ENV_FILE)
+    project, project_problems = (
+        ({}, []) if launch.cwd / ENV_FILE in ours else load_project(launch.cwd / ENV_FILE)
+    )
+    problems = [
+        *_missing_profile(launch, home),
+        *managed.problems,
+        *_layer_problems(layers),
+        *project_problems,
+    ]
+    for path, winner in _overruled(overlay, tree):
+        message = f"The launch overlay's {'.'.join(path)} has no effect: it loses to {winner.origin}."
+        problems.append(Problem("warning", message))
+
+    return Scope(
+        launch=launch,
+        profile=launch.profile or DEFAULT_PROFILE,
+        home=home,
+        root=root_dir(launch),
+        managed=managed,
+        layers=layers,
+        tree=tree,
+        pins=pins,
+        problems=tuple(problems),
+        variables=variables,
+        profile_env=env,
+        project_variables=project,
+    )
+
+
+def _with_all_deny_rules(tree: Tree, layers: Sequence[Layer]) -> Tree:
+    """The administrator's rules do not replace the user's own, which could only make things less safe."""
+    found = [leaf for layer in layers if isinstance(leaf := find(layer.tree, _DENY), Leaf)]
+    if not found[-1].pinned:
+        return tree
+    rules = list(dict.fromkeys(found[-1].value + found[-2].value))
+    return merge(tree, nest(_DENY, found[-1]._replace(value=rules)))
+
+
+def _overruled(layer: Layer, tree: Tree) -> Iterator[tuple[KeyPath, Leaf]]:
+    """The keys for which another layer's different value is in force, each with the winner."""
+    for path, leaf in leaves(layer.tree):
+        branch = next(filter(None, (find(tree, path[:size]) for size in range(len(path), 0, -1))))
+        _, winner = next(leaves(branch))
+        added_up = path == _DENY and set(leaf.value) <= set(winner.value)
+        if plain(branch) != plain(leaf) and not added_up:
+            yield path, winner
+
+
+def _layer_problems(layers: Sequence[Layer]) -> Iterator[Problem]:
+    """A wrong value is no reason to stop when a higher layer decides that key anyway."""
+    for index, layer in enumerate(layers):
+        for problem in layer.problems:
+            winners = [find(higher.tree, problem.path) for higher in layers[index + 1 :]]
+            winner = next((leaf for leaf in reversed(winners) if isinstance(leaf, Leaf)), None)
+            if winner and problem.level == "fatal" and layer.name != "--backend" and problem.path != _DENY:
+                yield problem.eased("warning", f"It loses to {winner.origin} anyway.")
+            else:
+                yield problem
+
+
+def _missing_profile(launch: Launch, home: Path) -> Iterator[Problem]:
+    """A misspelt profile must not mean a run on defaults."""
+    if launch.profile not in (None, DEFAULT_PROFILE) and not os.path.lexists(home):
+        yield Problem(
+            "fatal",
+            f"There is no profile '{launch.profile}' ({home}).",
+            f"The profiles are: {', '.join(list_profiles(launch))}. "
+            f"To create it: hermes --profile {launch.profile} config set terminal.backend NAME",
+        )

@@ -1,0 +1,139 @@
+"""The resolved settings and variables of one launch."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hermes_core.config.keys import split_key
+from hermes_core.config.launch import Launch
+from hermes_core.config.layers import Layer
+from hermes_core.config.problems import PinnedError, Problem
+from hermes_core.config.sources import Loaded, Managed
+from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, plain
+from hermes_core.config.variables import Variable
+from hermes_sdk import ConfigError
+
+if TYPE_CHECKING:
+    from hermes_sdk.manifest import SettingSpec
+
+_announced: set[Problem] = set()
+_RELOAD_FAILED = "The session keeps its last good settings."
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scope:
+    launch: Launch
+    profile: str
+    home: Path
+    """The profile's directory."""
+    root: Path
+    """`$HERMES_HOME`."""
+    problems: tuple[Problem, ...]
+    managed: Managed = field(repr=False)
+    layers: tuple[Layer, ...] = field(repr=False)
+    """Lowest first."""
+    tree: Tree = field(repr=False)
+    pins: Tree = field(repr=False)
+    variables: Mapping[str, Variable] = field(repr=False)
+    """The winner for each name. The project's .env takes part only in `variable`."""
+    profile_env: Loaded = field(repr=False)
+    project_variables: Mapping[str, Variable] = field(repr=False)
+
+    # Settings
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A copy of a value or of a section. The empty key gives everything."""
+        found = find(self.tree, split_key(key))
+        value = None if found is None else plain(found)
+        return default if value is None else value
+
+    def leaf(self, key: str) -> Leaf:
+        """A value with its origin. A section takes that of its first pinned leaf, or else of its first."""
+        found = [leaf for _, leaf in leaves(find(self.tree, split_key(key)))]
+        first = max(found, key=lambda leaf: leaf.pinned, default=Leaf(None, Origin("default")))
+        return first._replace(value=self.get(key))
+
+    @cached_property
+    def pinned(self) -> frozenset[str]:
+        return frozenset(".".join(path) for path, _ in leaves(self.pins))
+
+    def plugin_settings(self, plugin_name: str, schema: Mapping[str, "SettingSpec"]) -> Mapping[str, Any]:
+        """A plugin's own settings: checked, with defaults, and without its secrets."""
+        from hermes_core.config.plugin_settings import plugin_tree
+
+        tree, problems = plugin_tree(self.tree, plugin_name, schema)
+        if problems:
+            raise problems[0].as_error()
+        settings: dict[str, Any] = plain(tree)
+        return settings
+
+    # Variables
+
+    def variable(self, name: str, *, from_project: Collection[str] = ()) -> Variable | None:
+        """The project's .env takes part only for the names in `from_project`."""
+        found = self.variables.get(name)
+        project = self.project_variables.get(name) if name in from_project else None
+        if project and (found is None or (found.source == "shell" and not self.profile_env.exists)):
+            return project
+        return found
+
+    @cached_property
+    def dotenv_names(self) -> frozenset[str]:
+        """The names that the profile's or the project's .env sets."""
+        return frozenset({*self.profile_env.variables, *self.project_variables})
+
+    # Whether it can be used
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """What to tell the user before a command."""
+        shown = [p for p in self.problems if p.level not in ("note", "fatal") and p not in _announced]
+        _announced.update(problem for problem in shown if problem.level == "once")
+        return tuple(map(str, shown))
+
+    def require_valid(self) -> None:
+        for problem in self.problems:
+            if problem.level == "fatal":
+                raise problem.as_error()
+
+    def require_runnable(self) -> None:
+        self.require_valid()
+        for problem in self.problems:
+            if problem.level == "refusal":
+                raise problem.as_error()
+        self.require_allowed(self.get("terminal.backend"))
+
+    def allows(self, backend: str) -> bool:
+        allowed = self.get("terminal.allowed_backends")
+        return allowed is None or backend in allowed
+
+    def require_allowed(self, backend: str) -> None:
+        if self.allows(backend):
+            return
+        limit = self.leaf("terminal.allowed_backends")
+        by = f"your administrator ({limit.origin.path})" if limit.pinned else str(limit.origin)
+        raise (PinnedError if limit.pinned else ConfigError)(
+            f"The backend '{backend}' is not allowed by {by}: "
+            f"terminal.allowed_backends is [{', '.join(limit.value)}].",
+            hint="Choose one of those with: hermes config set terminal.backend NAME" * bool(limit.value),
+        )
+
+    def reload(self) -> "Scope":
+        """The same launch, with the files as they are now. If they cannot be used, these settings stay."""
+        from hermes_core.config.resolver import examine
+
+        try:
+            fresh = examine(self.launch)
+        except PinnedError as error:  # a new pin contradicts the caller's choice, and the pin must hold
+            fresh = examine(replace(self.launch, backend=None))
+            overruled = Problem("warning", error.message, "The pin is in force from now on.")
+            fresh = replace(fresh, problems=(*fresh.problems, overruled))
+        broken = [problem for problem in fresh.problems if problem.level in ("fatal", "refusal")]
+        if not broken:
+            return fresh
+        kept = [problem for problem in self.problems if not problem.message.endswith(_RELOAD_FAILED)]
+        return replace(
+            self, problems=(*kept, *(problem.eased("error", _RELOAD_FAILED) for problem in broken))
+        )
