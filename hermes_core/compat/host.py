@@ -1,0 +1,92 @@
+"""Hermes Agent's functions take no scope, so the caller's travels beside each call into a plugin."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hermes_core.compat.carrier import carrying
+from hermes_core.compat.profiles import serves_one_profile
+from hermes_core.config import Scope
+from hermes_sdk import PluginError, ProviderScope
+
+if TYPE_CHECKING:
+    from hermes_core.compat.context import PluginContext
+
+_active: ContextVar["Host"] = ContextVar("hermes_host")
+_latest: list["Host"] = []
+
+
+@dataclass(eq=False)
+class Host:
+    """One plugin, as one session sees it."""
+
+    context: "PluginContext"
+    scope: Scope
+    """Replaced when the plugin saves a setting, so that it reads back what it wrote."""
+    bound: ProviderScope | None = None
+    """None until a session binds the provider."""
+    secret_keys: frozenset[str] = field(default_factory=frozenset)
+
+    def variable(self, name: str) -> str | None:
+        if name in self.terminal_variables:
+            return self.terminal_variables[name]
+        if self.bound and (value := self.bound.secret(name)) is not None:
+            return value
+        found = self.scope.variable(name)
+        return found.value if found else None
+
+    @cached_property
+    def terminal_variables(self) -> dict[str, str]:
+        """The `terminal` section as Hermes Agent spells it in variables. A mapping may hold secrets."""
+        section = self.bound.terminal if self.bound else self.scope.get("terminal")
+        return {
+            "TERMINAL_ENV" if key == "backend" else f"TERMINAL_{key.upper()}": (
+                value if isinstance(value, str) else json.dumps(value, default=str)
+            )
+            for key, value in section.items()
+            if value is not None and value != "" and not isinstance(value, dict)
+        }
+
+    @cached_property
+    def carried(self) -> dict[str, str]:
+        """The settings, and the variables that this plugin has a use for. The rest of .env stays out."""
+        if (named := self.context.variables) is None:
+            return {}
+        family = tuple(
+            {f"{key.partition('_')[0]}_" for key in self.secret_keys}
+        )  # read by the vendor's library
+        names = {name for name in self.scope.variables if name.startswith(family)} | named | self.secret_keys
+        values = {name: self.variable(name) for name in names} | self.terminal_variables
+        values["HERMES_HOME"] = str(self.scope.home)
+        inherited = self.scope.launch.environ
+        return {n: v for n, v in values.items() if v is not None and v != inherited.get(n) and "\0" not in v}
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _active.set(self)
+        _latest[:] = [self]
+        try:
+            with carrying(self.carried):
+                yield
+        finally:
+            _active.reset(token)
+
+
+def active_host() -> Host | None:
+    return _active.get(None)
+
+
+def current_host() -> Host:
+    """A thread that a plugin started knows no caller. With one profile there is no doubt whose it is."""
+    if host := active_host():
+        return host
+    if _latest and serves_one_profile():
+        return _latest[0]
+    raise PluginError(
+        "A plugin asked for a profile's settings from a thread of its own, in a process with several profiles.",
+        hint="Start the thread with agent.memory_provider.spawn_context_thread.",
+    )

@@ -1,0 +1,1 @@
+"""Hermes Agent's module names. Only hosted plugins reach them, through `compat.importing`."""

@@ -1,0 +1,59 @@
+"""Stands between the core and a provider that came through `register(ctx)`."""
+
+from dataclasses import replace
+from functools import wraps
+from inspect import isroutine
+from typing import Any, Self
+
+from hermes_core.compat.host import Host
+from hermes_sdk import Environment, ProviderScope, TerminalEnvironmentProvider, Traits
+
+_OWN = {"bind", "create_environment", "scope"}
+
+
+class AgentProvider(TerminalEnvironmentProvider):
+    """The base class that plugins import as `agent.terminal_env_provider.TerminalEnvironmentProvider`."""
+
+
+def hosted(provider: TerminalEnvironmentProvider, host: Host) -> TerminalEnvironmentProvider:
+    with host.active():
+        secret_keys = host.secret_keys | Traits.of(provider).strip_env_keys
+    return HostedProvider(provider, replace(host, secret_keys=secret_keys))
+
+
+class HostedProvider(TerminalEnvironmentProvider):
+    """Every public member is the plugin's own, read or called with the session's settings in force."""
+
+    def __init__(self, provider: TerminalEnvironmentProvider, host: Host) -> None:
+        self.__wrapped__ = provider
+        self._host = host
+        self._scope = host.bound
+
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("_") or name in _OWN:
+            return super().__getattribute__(name)
+        with self._host.active():
+            member = getattr(self.__wrapped__, name)
+        if not isroutine(member):
+            return member
+
+        @wraps(member)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with self._host.active():
+                return member(*args, **kwargs)
+
+        return call
+
+    @property
+    def name(self) -> str:
+        return self.__wrapped__.name
+
+    def bind(self, scope: ProviderScope) -> Self:
+        # Hermes Agent never copies a provider, so one written for it may keep state on itself.
+        provider = self.__wrapped__
+        bound = provider if isinstance(provider, AgentProvider) else provider.bind(scope)
+        return type(self)(bound, replace(self._host, bound=scope))
+
+    def create_environment(self, **arguments: Any) -> Environment:
+        with self._host.active():
+            return self.__wrapped__.create_environment(**arguments)
