@@ -22,6 +22,7 @@ BUILTINS = {
                 "MODAL_OAUTH_JWT_KEY",
                 "MODAL_OAUTH_REFRESH_TOKEN",
                 "MODAL_OIDC_TOKEN_FILE",
+                "MODAL_OIDC_TRUST_ID",
                 "MODAL_TOKEN_ID",
                 "MODAL_TOKEN_SECRET",
             }

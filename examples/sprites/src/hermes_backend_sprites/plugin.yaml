@@ -1,0 +1,18 @@
+name: sprites
+version: 0.1.0
+description: Runs commands in a Fly.io Sprite, a durable cloud sandbox.
+kind: backend
+backends: [sprites]
+strip_env_keys: [SPRITE_TOKEN, SPRITES_TOKEN]
+hooks: [hermes_terminal_providers]
+config_schema:
+  base_url:
+    type: string
+    default: https://api.sprites.dev
+    label: API address
+    description: Where the Sprites API is. The token is sent there.
+  region:
+    type: string
+    default: ""
+    label: Region
+    description: The Fly.io region for new Sprites. Empty lets the service choose.

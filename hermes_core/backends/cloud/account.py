@@ -1,0 +1,128 @@
+"""The two classes that speak to a vendor, and the one door through which requests are retried."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_sdk import (
+    AuthenticationError,
+    BackendError,
+    BackendUnavailable,
+    QuotaError,
+    RateLimited,
+    SandboxGone,
+    SandboxInfo,
+)
+
+T = TypeVar("T")
+
+PAUSES = (0.5, 1.0, 2.0)
+
+Failure = Literal["credentials", "quota", "rate", "outage", "gone", "refused"]
+
+
+@dataclass(frozen=True)
+class Process:
+    """A process in a sandbox. All three members may raise the vendor's own errors."""
+
+    output: Iterator[bytes]
+    send: Callable[[bytes], object]
+    close_stdin: Callable[[], object]
+
+
+class Sandbox(ABC):
+    """Every method is safe to repeat."""
+
+    @abstractmethod
+    def start(self, argv: list[str]) -> Process:
+        """Starts a process that waits for input."""
+
+    @abstractmethod
+    def running(self) -> bool:
+        """False if it has stopped but can be resumed. Raises if it is gone."""
+
+    @abstractmethod
+    def renew(self) -> str | None:
+        """Restarts the lease. Returns a warning when the vendor's own limit is near."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Ends the billing for compute, and keeps the files."""
+
+    @abstractmethod
+    def destroy(self) -> None: ...
+
+
+class Account(ABC):
+    """A client of one vendor, with one profile's credentials."""
+
+    vendor: str
+    text_only = False
+
+    @abstractmethod
+    def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> Sandbox:
+        """Finds, resumes or creates the sandbox. Safe to repeat, and safe beside another process."""
+
+    @abstractmethod
+    def sandboxes(self) -> list[SandboxInfo]: ...
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """Destroys the sandbox of that name, if it is ours."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def classify(self, error: Exception) -> Failure | None:
+        """The kind of one of the SDK's errors, and None for any other exception."""
+
+    def call(self, request: Callable[[], T], *, retry: tuple[Failure, ...] = ("rate", "outage")) -> T:
+        """Makes a request, again after each failure in `retry`, and raises only typed errors."""
+        pauses = list(PAUSES)
+        while True:
+            try:
+                return request()
+            except Exception as cause:
+                failure = self.classify(cause)
+                if failure is None:
+                    raise
+                if failure not in retry or not pauses:
+                    raise _typed(failure, self.vendor, str(cause) or type(cause).__name__) from cause
+            time.sleep(pauses.pop(0))
+
+
+def failure_of_status(status: int) -> Failure:
+    if status >= 500 or status == 408:
+        return "outage"
+    known: dict[int, Failure] = {
+        401: "credentials",
+        402: "quota",
+        403: "credentials",
+        404: "gone",
+        429: "rate",
+    }
+    return known.get(status, "refused")
+
+
+def _typed(failure: Failure, vendor: str, said: str) -> BackendError:
+    kind, cause, hint = {
+        "credentials": (
+            AuthenticationError,
+            "rejected the credentials",
+            "Enter new ones with `hermes setup`.",
+        ),
+        "quota": (
+            QuotaError,
+            "has no room for this sandbox in the account",
+            "Free some with `hermes sandboxes prune`, ask for a smaller one, or raise the account's limit.",
+        ),
+        "rate": (RateLimited, "asks for fewer requests", "Wait a minute and try again."),
+        "outage": (BackendUnavailable, "is not answering", "Check the network and the vendor's status page."),
+        "gone": (SandboxGone, "no longer has the sandbox", "The next command starts a new one."),
+        "refused": (BackendError, "refused the request", "Check the image and the container_* settings."),
+    }[failure]
+    return kind(f"{vendor} {cause}: {said}", hint=hint)

@@ -1,0 +1,37 @@
+"""Keeps a sandbox alive for as long as this process uses it, and no longer."""
+
+import threading
+from collections.abc import Callable
+
+from hermes_sdk import BackendError, SandboxGone
+
+RENEWALS_PER_LEASE = 10
+
+
+class Lease:
+    """Renews in the background. After a crash nothing does, and the vendor ends the sandbox."""
+
+    def __init__(self, seconds: float, renew: Callable[[], str | None], warn: Callable[[str], None]) -> None:
+        self._interval = seconds / RENEWALS_PER_LEASE
+        self._renew = renew
+        self._warn = warn
+        self._released = threading.Event()
+        self._thread = threading.Thread(target=self._keep, name="hermes-lease", daemon=True)
+        self._thread.start()
+
+    def release(self) -> None:
+        self._released.set()
+        self._thread.join()
+
+    def _keep(self) -> None:
+        warned = False
+        while not self._released.wait(self._interval):
+            try:
+                warning = self._renew()
+            except SandboxGone:
+                return  # The shell has ended too, and the next command says so.
+            except BackendError as error:
+                warning = f"The sandbox could not be kept alive, and may soon be stopped. {error.message}"
+            if warning and not warned:
+                self._warn(warning)
+            warned = bool(warning)

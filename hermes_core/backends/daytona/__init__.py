@@ -1,0 +1,46 @@
+"""Daytona, through version 2 of its API."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from hermes_core.backends.cloud.provider import CloudProvider
+from hermes_sdk import ConfigError
+
+if TYPE_CHECKING:
+    from hermes_core.backends.cloud.account import Account
+
+
+class DaytonaProvider(CloudProvider):
+    name = "daytona"
+    display_name = "Daytona"
+    description = "A sandbox in Daytona's cloud that is stopped and resumed by name."
+    env_description = "a Daytona sandbox, a Linux system in the cloud"
+
+    extra = "daytona"
+    module = "daytona"
+    credentials_url = "https://app.daytona.io/dashboard/keys"
+    questions: ClassVar[Mapping[str, str]] = {"DAYTONA_API_KEY": "Daytona API key"}
+
+    def credentials(self) -> Mapping[str, str]:
+        self._check_address()
+        if key := self.variable("DAYTONA_API_KEY"):
+            return {"api_key": key}
+        if not (token := self.variable("DAYTONA_JWT_TOKEN")):
+            raise self.missing("DAYTONA_API_KEY")
+        if not (project := self.variable("DAYTONA_PROJECT_ID")):
+            raise self.missing("DAYTONA_PROJECT_ID beside DAYTONA_JWT_TOKEN")
+        return {"jwt_token": token, "project_id": project}
+
+    def account(self, credentials: Mapping[str, str]) -> "Account":
+        from hermes_core.backends.daytona.account import DaytonaAccount
+
+        return DaytonaAccount(credentials)
+
+    def _check_address(self) -> None:
+        """A key for a private server must not go to Daytona's cloud."""
+        self.require_exported("DAYTONA_V2_API_URL")
+        if self.variable("DAYTONA_API_URL") and not self.variable("DAYTONA_V2_API_URL"):
+            raise ConfigError(
+                "DAYTONA_API_URL is set, but version 2 of the SDK ignores it and would use Daytona's cloud.",
+                hint="Export DAYTONA_V2_API_URL with your server's address, or unset DAYTONA_API_URL.",
+            )

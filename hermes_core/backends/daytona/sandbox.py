@@ -1,0 +1,76 @@
+"""One Daytona sandbox."""
+
+import base64
+from collections.abc import Iterator
+
+from daytona import v2 as sdk
+
+from hermes_core.backends.cloud.account import Account, Process, Sandbox
+from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
+from hermes_sdk import BackendError, SandboxGone
+
+ENDED = ("destroying", "destroyed")
+BOOT_SECONDS = 300
+
+
+class DaytonaSandbox(Sandbox):
+    def __init__(self, account: Account, handle: sdk.Sandbox, request: SandboxRequest) -> None:
+        self._account = account
+        self._handle = handle
+        self._request = request
+
+    def wake(self) -> None:
+        handle = self._handle
+        if handle.state == "error":
+            raise BackendError(
+                f"Daytona reports that the sandbox has failed: {handle.error or 'no reason given'}",
+                hint=f"Delete it and its files: hermes sandboxes remove {self._request.labels[TASK_LABEL]}",
+            )
+        if handle.state in ("stopping", "pausing"):
+            handle.wait(until=("stopped", "paused"), timeout=BOOT_SECONDS)
+        if handle.state == "stopped":
+            handle.start(timeout=BOOT_SECONDS)
+        elif handle.state == "paused":
+            handle.resume(timeout=BOOT_SECONDS)
+        elif handle.state != "started":
+            handle.wait(timeout=BOOT_SECONDS)
+        self.renew()
+
+    def start(self, argv: list[str]) -> Process:
+        process = self._handle.process.start(argv=argv, stdin="open")
+        return Process(self._output(process), process.write_stdin, process.close_stdin)
+
+    def _output(self, process: sdk.ProcessHandle) -> Iterator[bytes]:
+        """Follows the log. A connection that breaks is opened again where it stopped."""
+        events: Iterator[sdk.StreamLogEvent] | None = None
+        cursor = None
+
+        def next_event() -> sdk.StreamLogEvent:
+            nonlocal events
+            following, events = events or process.stream_logs(cursor=cursor, encoding="base64"), None
+            event = next(following)
+            events = following
+            return event
+
+        while (event := self._account.call(next_event)).type != "eof":
+            cursor = event.cursor
+            if event.type == "warning":
+                raise BackendError(f"Daytona discarded output before it was read: {event.message}")
+            if event.type == "log" and event.frame.channel == "stdout":
+                yield base64.b64decode(event.frame.data)
+
+    def running(self) -> bool:
+        self._handle.refresh_data()
+        if self._handle.state in ENDED:
+            raise SandboxGone("Daytona has deleted the sandbox.")
+        return self._handle.state == "started"
+
+    def renew(self) -> None:
+        self._handle.update_lifecycle_policy(timeout_seconds=self._request.lease)
+
+    def stop(self) -> None:
+        if self.running():
+            self._handle.stop(timeout=BOOT_SECONDS)
+
+    def destroy(self) -> None:
+        self._handle.delete()

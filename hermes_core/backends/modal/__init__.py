@@ -1,0 +1,81 @@
+"""Modal Sandboxes."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from hermes_core.backends.cloud.provider import CloudProvider
+from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_sdk import AuthenticationError, ConfigError
+
+if TYPE_CHECKING:
+    from hermes_core.backends.cloud.account import Account
+
+_WAYS_TO_SIGN_IN = (
+    ("token_id", "token_secret"),
+    ("access_token",),
+    ("oauth_refresh_token", "oauth_client_id", "oauth_jwt_key"),
+)
+
+
+class ModalProvider(CloudProvider):
+    name = "modal"
+    display_name = "Modal"
+    description = "A container in Modal's cloud, with its files kept in snapshots."
+    env_description = "a Modal sandbox, a Linux container in the cloud"
+
+    extra = "modal"
+    module = "modal"
+    credentials_url = "https://modal.com/settings/tokens"
+    questions: ClassVar[Mapping[str, str]] = {
+        "MODAL_TOKEN_ID": "Modal token id",
+        "MODAL_TOKEN_SECRET": "Modal token secret",
+    }
+
+    def credentials(self) -> Mapping[str, str]:
+        if self.scope.terminal.get("modal_mode") == "managed":
+            raise ConfigError(
+                "terminal.modal_mode is managed, which needs Hermes Agent's gateway.",
+                hint="Set it to direct, to use your own Modal account.",
+            )
+        self.require_exported("MODAL_SERVER_URL")
+        self.require_exported("MODAL_ENVIRONMENT")
+        for keys in _WAYS_TO_SIGN_IN:
+            found = {key: self._variable_for(key) for key in keys}
+            if all(found.values()):
+                return found
+            if any(found.values()):  # Half a credential must not fall back to another account.
+                raise self.missing(*(f"MODAL_{key.upper()}" for key in keys if not found[key]))
+        return self._saved_token()
+
+    def account(self, credentials: Mapping[str, str]) -> "Account":
+        from hermes_core.backends.modal.account import ModalAccount
+
+        return ModalAccount(credentials, self.scope.state_dir(self.name))
+
+    def fit(self, request: SandboxRequest) -> SandboxRequest:
+        """A Modal sandbox has no setting for its disk."""
+        return replace(request, disk=0)
+
+    def _variable_for(self, key: str) -> str:
+        name = f"MODAL_{key.upper()}"
+        is_pem = key == "oauth_jwt_key"  # It has several lines, and goes into no header.
+        return (self.scope.secret(name) or "") if is_pem else self.variable(name)
+
+    def _saved_token(self) -> dict[str, str]:
+        """The token that `modal token new` saved."""
+        path = Path(self.variable("MODAL_CONFIG_PATH") or "~/.modal.toml").expanduser()
+        try:
+            saved = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        except (OSError, ValueError) as error:
+            raise AuthenticationError(
+                f"{path} cannot be read: {error}.", hint="Repair it, or run `modal token new`."
+            ) from error
+        profiles = {name: values for name, values in saved.items() if isinstance(values, dict)}
+        active = next((name for name, values in profiles.items() if values.get("active")), "default")
+        profile = profiles.get(self.variable("MODAL_PROFILE") or active, {})
+        if not (profile.get("token_id") and profile.get("token_secret")):
+            raise self.missing(*self.questions)
+        return {key: str(profile[key]) for key in ("token_id", "token_secret")}

@@ -1,0 +1,81 @@
+"""Vercel Sandbox."""
+
+import base64
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from hermes_core.backends.cloud.provider import CloudProvider
+from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_sdk import AuthenticationError
+
+if TYPE_CHECKING:
+    from hermes_core.backends.cloud.account import Account
+
+MEMORY_PER_CPU = 2048
+
+
+class VercelProvider(CloudProvider):
+    name = "vercel_sandbox"
+    display_name = "Vercel Sandbox"
+    description = "A micro virtual machine in Vercel's cloud."
+    env_description = "a Vercel Sandbox, a Linux virtual machine in the cloud"
+
+    extra = "vercel"
+    module = "vercel.sandbox"
+    credentials_url = "https://vercel.com/account/tokens"
+    questions: ClassVar[Mapping[str, str]] = {
+        "VERCEL_TOKEN": "Vercel access token",
+        "VERCEL_TEAM_ID": "Vercel team id",
+        "VERCEL_PROJECT_ID": "Vercel project id",
+    }
+
+    def credentials(self) -> Mapping[str, str]:
+        oidc = self._oidc_token()
+        claims = _claims(oidc)
+        found = {
+            "VERCEL_TOKEN": oidc or self.variable("VERCEL_TOKEN"),
+            "VERCEL_TEAM_ID": self.variable("VERCEL_TEAM_ID") or claims.get("owner_id", ""),
+            "VERCEL_PROJECT_ID": self.variable("VERCEL_PROJECT_ID") or claims.get("project_id", ""),
+        }
+        if absent := [name for name, value in found.items() if not value]:
+            raise self.missing(*absent)
+        return found
+
+    def account(self, credentials: Mapping[str, str]) -> "Account":
+        from hermes_core.backends.vercel.account import VercelAccount
+
+        # Read again for each request, because the file of an OIDC token is replaced while we run.
+        return VercelAccount(self.credentials, self.scope.terminal.get("vercel_base_url") or None)
+
+    def fit(self, request: SandboxRequest) -> SandboxRequest:
+        """Vercel has one CPU or an even number, a fixed amount of memory for each, and one size of disk."""
+        if self.scope.terminal.get("vercel_runtime"):
+            self.scope.notify(
+                "terminal.vercel_runtime is not used. Choose the system with terminal.vercel_image."
+            )
+        cpu = math.ceil(max(request.cpu, request.memory / MEMORY_PER_CPU))
+        cpu += cpu % 2 if cpu > 1 else 0
+        return replace(request, cpu=cpu, memory=cpu * MEMORY_PER_CPU, disk=0)
+
+    def _oidc_token(self) -> str:
+        if token := self.variable("VERCEL_OIDC_TOKEN"):
+            return token
+        path = self.variable("VERCEL_OIDC_TOKEN_FILE")
+        try:
+            return Path(path).expanduser().read_text("utf-8-sig").strip() if path else ""
+        except (OSError, ValueError) as error:
+            raise AuthenticationError(
+                f"VERCEL_OIDC_TOKEN_FILE cannot be read: {error}.", hint="Correct the variable, or unset it."
+            ) from error
+
+
+def _claims(token: str) -> dict[str, str]:
+    """What a JSON Web Token says of itself. Vercel checks the signature."""
+    try:
+        return dict(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "==")))
+    except (IndexError, TypeError, ValueError):
+        return {}

@@ -1,0 +1,65 @@
+"""One session of a Vercel sandbox.
+
+Requests go to the session and not to the sandbox's handle, which would resume a stopped one unannounced.
+"""
+
+import math
+import subprocess
+import time
+
+from vercel.sandbox import sync as sdk
+
+from hermes_core.backends.cloud.account import Process, Sandbox
+from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_sdk import SandboxGone
+
+
+class VercelSandbox(Sandbox):
+    def __init__(
+        self, handle: sdk.SyncSandbox, session: sdk.SyncSandboxRuntimeSession, request: SandboxRequest
+    ) -> None:
+        self._handle = handle
+        self._session = session
+        self._request = request
+
+    def start(self, argv: list[str]) -> Process:
+        process = self._session.create_process(
+            argv[0], argv[1:], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        assert process.stdin and process.stdout
+        return Process((line.encode() for line in process.stdout), process.stdin.write, process.stdin.close)
+
+    def running(self) -> bool:
+        if self._session.refresh().status == sdk.SandboxStatus.RUNNING:
+            return True
+        if self._request.persistent:
+            return False
+        raise SandboxGone("Vercel stopped the sandbox, and it was not persistent.")
+
+    def renew(self) -> str | None:
+        # An extension adds to the limit, so ask only for what is missing: other processes extend it too.
+        session = self._session.refresh()
+        started = (session.started_at or session.requested_at or 0) / 1000
+        limit = session.execution_time_limit
+        left = started + limit.total_seconds() - time.time() if started and limit else 0
+        missing = min(math.floor(self._request.lease - left), self._request.lease)
+        if missing < 1:
+            return None
+        try:
+            session.extend_execution_time_limit(missing)
+        except sdk.SandboxApiError as error:
+            if error.status_code != 400:
+                raise
+            fate = "Its files are kept" if self._request.persistent else "Its files will be lost"
+            return (
+                f"Vercel will stop this sandbox in about {math.ceil(left / 60)} min, as it refuses to extend "
+                f"it ({error}). {fate}, and running processes end."
+            )
+        return None
+
+    def stop(self) -> None:
+        if self.running():
+            self._session.stop()
+
+    def destroy(self) -> None:
+        self._handle.destroy(delete_orphan_snapshots=True)

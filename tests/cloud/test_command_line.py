@@ -1,0 +1,67 @@
+"""The backends as a user meets them: in separate processes, through profiles and the command line."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from hermes_core import open_session
+from tests.support.machine import HERMES, wait_until
+from tests.support.plugins import install_example
+
+
+@pytest.fixture(autouse=True)
+def installed(machine, monkeypatch):
+    install_example(machine, "sprites")
+    monkeypatch.syspath_prepend(machine.site)
+
+
+def hermes(machine, *args):
+    done = machine.hermes(*args)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_files_are_kept_between_processes_until_the_sandbox_is_removed(cloud, machine, provider):
+    cloud.configure(machine.home)
+    before = {sandbox.task_id for sandbox in provider.list_sandboxes()}
+    hermes(machine, "run", "echo kept > ~/file")
+    assert hermes(machine, "run", "cat ~/file") == "kept\n"
+    (task_id,) = {sandbox.task_id for sandbox in provider.list_sandboxes()} - before
+    hermes(machine, "sandboxes", "remove", task_id, "--yes")
+    assert task_id not in {sandbox.task_id for sandbox in provider.list_sandboxes()}
+
+
+def test_what_a_crash_leaves_is_pruned(cloud, machine, service):
+    cloud.configure(machine.home, container_persistent=False)
+    environ = {**os.environ, "PYTHONPATH": str(machine.site)}
+    with subprocess.Popen([*HERMES, "run", "touch ~/started; sleep 100"], env=environ) as crashing:
+        try:
+            wait_until(lambda: any((box.root / "root/started").exists() for box in service.boxes), 60)
+        finally:
+            crashing.kill()
+    assert service.boxes[0].running
+    hermes(machine, "sandboxes", "prune", "--yes")
+    assert not service.boxes
+
+
+def test_a_session_replaces_a_vanished_sandbox_and_says_so(cloud, machine, service):
+    cloud.configure(machine.home, container_persistent=False)
+    with open_session() as session:
+        session.run("touch ~/file")
+        service.vanish(service.boxes[0].name)
+        session.jobs.list()
+        result = session.run("ls ~/file")
+    assert result.exit_code != 0
+    assert result.notices
+    assert not service.boxes
+
+
+def test_listing_backends_imports_no_vendor_sdk(cloud, machine):
+    cloud.configure(machine.home)
+    done = machine.hermes("backends", "--json", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert {row["name"]: row["status"] for row in json.loads(done.stdout)}[cloud.vendor.backend] == "ready"
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "hermes_core" in imported
+    assert not imported & {"modal", "daytona", "vercel.sandbox", "sprites"}

@@ -1,0 +1,11 @@
+import pytest
+
+from hermes_sdk.testing import ProviderConformance
+
+
+class TestConformance(ProviderConformance):
+    level = "full"
+
+    @pytest.fixture(scope="class")
+    def provider(self, cloud, tmp_path_factory):
+        return cloud.provider(tmp_path_factory.mktemp("profile"))
