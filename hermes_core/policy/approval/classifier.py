@@ -57,7 +57,7 @@ def _first_rule(command: Command) -> str | None:
     if program not in _INDEX:
         return None
     arguments = Arguments(command.words[1:], VALUED_OPTIONS.get(program, "").split())
-    if "--help" in arguments.options or "--version" in arguments.options:
+    if command.words[-1] in ("--help", "--version") and len(command.words) <= 3 and not command.piped_from:
         return None
     for name, rule, subcommands in _INDEX[program]:
         if _starts_with(arguments.operands, subcommands) and _matches(rule, command, arguments):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 MAX_CHARACTERS = 8_000_000
 MAX_NESTING = 64
+TOO_DEEP = f"it nests more than {MAX_NESTING} levels deep"
 
 
 class TooComplex(Exception):

@@ -81,6 +81,10 @@ def discards_working_files(command: Command, arguments: Arguments) -> bool:
     return not arguments.has("-S --staged") or arguments.has("-W --worktree")
 
 
+def takes_a_computed_list(command: Command, _: Arguments) -> bool:
+    return bool(command.substituted) or command.outermost.program == "xargs"
+
+
 def forks_itself(command: Command, _: Arguments) -> bool:
     feed = command.piped_from
     return feed is not None and feed.words == command.words == [":"]

@@ -26,7 +26,8 @@ PLACES: list[tuple[str | None, str]] = [
         r"~/\.(bash(rc|_profile|_login|_logout)|z(shrc|shenv|profile|login)|profile)",
     ),
     ("write to start-up files", r"~/(\.config/(fish|autostart|systemd)|Library/LaunchAgents)(/.*)?"),
-    (None, r"(/private)?/var/(tmp|folders|www|lib/jenkins)(/.*)?|/(usr/src|run/(user|media))/.*"),
+    (None, r"(/private)?/var/(tmp|folders|www|app|task|lib/jenkins)(/.*)?"),
+    (None, r"/(usr/(local/)?src|run/(user|media))/.*"),
     ("write to system files", r"(/private)?/(etc|usr|s?bin|lib(32|64)?|boot|sys|proc|var|run)(/.*)?"),
     ("write to system files", r"/(System|Library)(/.*)?|/\*"),
 ]

@@ -40,7 +40,7 @@ class ApprovalPolicy:
         protected: Sequence[str] = (),
     ) -> None:
         self._guarded = not skip_guards and mode != "off"
-        self._deny = {glob: re.compile(translate(_spaced(glob)), re.IGNORECASE) for glob in deny if glob}
+        self._deny = {glob: _compile(glob) for glob in deny if glob}
         self._allowlist = [entry.strip() for entry in allowlist]
         self._places = Places(protected)
 
@@ -91,6 +91,12 @@ class ApprovalPolicy:
         if danger.redirection or written.substituted or "/.." in text:
             return False
         return any(text == entry or fnmatchcase(text, entry) for entry in self._allowlist)
+
+
+def _compile(glob: str) -> re.Pattern[str]:
+    """Commands are compared without their quotes, so a glob with quotes is also read without them."""
+    spellings = dict.fromkeys([_spaced(glob), _spaced(re.sub("[\"']", "", glob))])
+    return re.compile("|".join(map(translate, spellings)), re.IGNORECASE)
 
 
 def _forms(command: Command, *, piped: bool) -> Iterator[str]:

@@ -129,7 +129,7 @@ RULES = {
         Rule("docker|podman system|volume prune|rm|remove|reset"),
         Rule("docker|podman compose down", "-v --volumes"),
         Rule("docker-compose down", "-v --volumes"),
-        Rule("docker|podman rm|rmi|kill|stop", operand=r"(\$\(|`).*"),
+        Rule("docker|podman rm|rmi|kill|stop", condition=when.takes_a_computed_list),
         Rule("kubectl delete|drain", unless="--dry-run"),
         Rule("helm uninstall|delete", unless="--dry-run"),
         Rule("terraform|tofu|pulumi|cdk destroy"),

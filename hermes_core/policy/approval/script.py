@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from hermes_core.policy.approval.command import MAX_CHARACTERS, MAX_NESTING, Command, TooComplex
+from hermes_core.policy.approval.command import MAX_CHARACTERS, MAX_NESTING, TOO_DEEP, Command, TooComplex
 from hermes_core.policy.approval.flat import Nested, read_exactly, read_loosely
 from hermes_core.policy.approval.words import is_assignment
 from hermes_core.policy.approval.wrappers import runs_its_input, wrapped
@@ -46,7 +46,7 @@ class _Walk:
 
     def visit(self, command: Command, depth: int) -> None:
         if depth > MAX_NESTING or self._allowance < 0:
-            raise TooComplex(f"it nests more than {MAX_NESTING} levels deep, or wraps too much text")
+            raise TooComplex(TOO_DEEP)
         self._take_assignments(command)
         command.cwd = self._cwd
         self.commands.append(command)

@@ -3,7 +3,7 @@
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hermes_core.policy.approval.command import MAX_NESTING, Command, TooComplex
+from hermes_core.policy.approval.command import MAX_NESTING, TOO_DEEP, Command, TooComplex
 from hermes_core.policy.approval.flat import substitutions_in
 from hermes_core.policy.approval.words import expand, unquote
 
@@ -11,12 +11,14 @@ _BASH = Language(tree_sitter_bash.language())
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _SIMPLE = ("command", "declaration_command", "variable_assignment")
 _CHUNK = 256
+# The grammar's scanner hands code points to C functions that are only defined for bytes.
+_AS_ASCII = bytes(byte if 0 < byte < 128 else ord("_") for byte in range(256))
 
 
 def read_tree(script: str) -> list[Command] | None:
     """None when the grammar rejects the script, which it also does to some valid bash."""
     source = script.encode(errors="replace")
-    root = _parse(source)
+    root = _parse(source.translate(_AS_ASCII))
     if root is None or root.has_error:
         return None
     reader = _Reader(source)
@@ -49,7 +51,7 @@ class _Reader:
     def statement(self, top: Node, feed: Command | None, depth: int) -> None:
         """Collects the commands below `top`, whose standard input comes from `feed`."""
         if depth > MAX_NESTING:
-            raise TooComplex(f"it nests more than {MAX_NESTING} levels deep")
+            raise TooComplex(TOO_DEEP)
         pending = [top]
         while pending:  # a loop, since `a && b && ...` is a tree as deep as it is long
             node = pending.pop()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import NamedTuple
 
 from hermes_core.policy.approval.command import Command
@@ -60,17 +61,24 @@ WRAPPERS = dict.fromkeys(_PLAIN.split(), Wrapper()) | {
     "watch": Wrapper("-n --interval", joins=True),
     "xargs": Wrapper("-a -d -E -I -J -L -n -P -s --max-args --max-procs --delimiter --arg-file"),
 }
-RUNNERS = {"uv": "run", "poetry": "run", "pipenv": "run", "pdm": "run", "bundle": "exec", "pnpm": "exec"}
+RUNNERS = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda", "pixi"), "run"),
+    **dict.fromkeys(("bundle", "npm", "pnpm", "yarn"), "exec"),
+}
 SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "$shell"})
-_OTHERS = frozenset({"find", "fd", "fdfind", "git", "trap", "alias", "source", ".", "$", "{", "!"})
-_ALL = WRAPPERS.keys() | RUNNERS.keys() | SHELLS | _OTHERS
+_OTHERS = frozenset({"find", "fd", "fdfind", "git", "trap", "alias", "source", ".", "{", "!"})
+_CONTAINER_CLIENTS = frozenset({"docker", "docker-compose", "podman", "kubectl"})
+_EXEC_OPTIONS = ("-e", "-u", "-w", "-n", "-c", "--env", "--user", "--workdir", "--namespace", "--container")
+_ALL = WRAPPERS.keys() | _CONTAINER_CLIENTS | RUNNERS.keys() | SHELLS | _OTHERS
 
 
 def wrapped(command: Command) -> Iterator[list[str] | str]:
     """What the command runs in turn: argument vectors and scripts."""
     program, rest = command.program, command.words[1:]
-    if program not in _ALL and command.words[0][:1] != "$":
+    if program not in _ALL and not command.words[0].startswith(("$", "`")):
         return
+    if program == "xargs" and (feed := command.piped_from) and feed.program == "echo":
+        rest += feed.words[1:]
     if program in WRAPPERS:
         yield from _after_options(WRAPPERS[program], rest)
     elif program in SHELLS:
@@ -90,9 +98,15 @@ def wrapped(command: Command) -> Iterator[list[str] | str]:
         yield from (word.partition("=")[2] for word in rest)
     elif program in RUNNERS:
         if rest[:1] == [RUNNERS[program]]:
-            yield Arguments(rest[1:], ("--with", "--python", "--project"), in_order=True).operands
-    elif program not in ("source", "."):
-        yield rest  # after `$SUDO`, or a keyword that followed `time`
+            yield Arguments(rest[1:], ("--with", "--python", "--project", "-n"), in_order=True).operands
+    elif program in _CONTAINER_CLIENTS:
+        if "exec" in rest[:4]:
+            operands = Arguments(rest[rest.index("exec") + 1 :], _EXEC_OPTIONS, in_order=True).operands
+            yield operands[operands.index("--") + 1 :] if "--" in operands else operands[1:]
+    elif found := re.fullmatch(r"(?:\$\(|`)(?:which|command -v|echo) (\S+)[)`]", command.words[0]):
+        yield [found[1], *rest]
+    elif program not in ("source", "."):  # after `$SUDO`, or a keyword that followed `time`
+        yield list(dropwhile(lambda word: word.startswith("$"), rest))
     if runs_its_input(command):
         yield from _literal_input(command)
 
