@@ -67,10 +67,8 @@ SETTINGS: dict[str, Setting] = {
     "terminal.docker_mount_cwd_to_workspace": Setting(BOOLEAN, False),
     "terminal.docker_run_as_host_user": Setting(BOOLEAN, False),
     "terminal.docker_persist_across_processes": Setting(BOOLEAN, True),
-    "terminal.docker_orphan_reaper": Setting(BOOLEAN, True),
     "terminal.docker_snap_compat": Setting(BOOLEAN, False),
     "terminal.docker_shm_size": Setting(TEXT, "1g"),
-    "terminal.docker_shared_container_key": Setting(TEXT, ""),
     "terminal.docker_pids_limit": Setting(
         number("a whole number, 0 or more", lambda n: n >= 0, as_type=int), 1024
     ),
@@ -107,7 +105,8 @@ AGENT_KEYS = frozenset(
     for section, names in {
         "terminal": "temp_dir degraded_mode persistent_shell home_mode auto_source_bashrc font_family "
         "sync_back_max_bytes daemon_term_grace_seconds oneshot_completion_wait_seconds "
-        "max_foreground_timeout local_persistent ssh_persistent docker_image_pinned",
+        "max_foreground_timeout local_persistent ssh_persistent docker_image_pinned "
+        "docker_orphan_reaper docker_shared_container_key",
         "approvals": "cron_mode single_query_mode unattended_mode smart_policy denial_breaker_threshold",
         "plugins": "isolation",
     }.items()
@@ -135,6 +134,11 @@ def kind_of(path: KeyPath) -> Kind | None:
         return setting.kind
     # A plugin's backend gets `terminal.NAME_image`, as the built-in ones do.
     return TEXT if len(path) == 2 and path[0] == "terminal" and path[1].endswith("_image") else None
+
+
+def is_ours(path: KeyPath) -> bool:
+    """Whether this product or a plugin reads the key."""
+    return path[:2] == ("plugins", "entries") or kind_of(path) is not None
 
 
 def split_key(key: str) -> KeyPath:

@@ -1,6 +1,6 @@
 """Turns one source of settings into a layer: a tree of checked values, and what was wrong."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from hermes_core.config.keys import (
     split_key,
 )
 from hermes_core.config.kinds import MAPPING, VARIABLE_NAME, Kind, natural
-from hermes_core.config.problems import Problem
+from hermes_core.config.problems import Level, Problem
 from hermes_core.config.secrets import masked
 from hermes_core.config.spelling import intended_key, intended_variable
 from hermes_core.config.tree import Leaf, Origin, Tree, merge, nest
@@ -29,6 +29,8 @@ class Layer(NamedTuple):
     tree: Tree
     problems: tuple[Problem, ...] = ()
     path: Path | None = None
+    references: tuple[str, ...] = ()
+    """The variables that its values refer to."""
 
 
 @lru_cache(maxsize=1)
@@ -42,7 +44,7 @@ def default_layer() -> Layer:
 
 def given_layer(name: str, values: Mapping[str, Any], references: Mapping[str, str] | None = None) -> Layer:
     """Values from the command line or from Python. No other program shares them, so a slip is an error."""
-    builder = _Builder(lambda _: Origin(name), references, given=True)
+    builder = _Builder(Origin(name), {}, references, given=True)
     return Layer(name, builder.branch((), values), tuple(builder.problems))
 
 
@@ -57,7 +59,7 @@ def variable_layer(
             continue
         origin = Origin(name, found.path, found.line, variable)
         if key := VARIABLE_KEYS.get(variable):
-            builder = _Builder(lambda _, origin=origin: origin, references)  # type: ignore[misc]
+            builder = _Builder(origin, {}, references)
             tree = merge(tree, builder.branch((), {key: found.value}))
             problems += builder.problems
         elif meant := intended_variable(variable):
@@ -84,13 +86,9 @@ def _yaml_layer(name: str, text: str, path: Path, references: tuple[tuple[str, s
     except ConfigError as error:
         return Layer(name, {}, (Problem.of(error),), path)
     lines = {".".join(key): line for key, line in key_lines(root)}
-
-    def origin(key: KeyPath) -> Origin:
-        line = lines.get(".".join(key))
-        return origin(key[:-1]) if key and line is None else Origin(name, path, line)
-
-    builder = _Builder(origin, dict(references))
-    return Layer(name, builder.branch((), root.plain() or {}), tuple(builder.problems), path)
+    builder = _Builder(Origin(name, path), lines, dict(references))
+    tree = builder.branch((), root.plain() or {})
+    return Layer(name, tree, tuple(builder.problems), path, tuple(builder.used))
 
 
 def checked(path: KeyPath, value: Any, kind: Kind, origin: Origin, written: Any = None) -> Any:
@@ -118,12 +116,24 @@ class _Builder:
     """A wrong value is left out and recorded, so that it costs no other value."""
 
     def __init__(
-        self, origin: Callable[[KeyPath], Origin], references: Mapping[str, str] | None, given: bool = False
+        self,
+        origin: Origin,
+        lines: Mapping[str, int],
+        references: Mapping[str, str] | None,
+        given: bool = False,
     ) -> None:
-        self.origin = origin
+        self.source = origin
+        self.lines = lines
         self.references = references
         self.given = given
         self.problems: list[Problem] = []
+        self.used: dict[str, None] = {}
+
+    def origin(self, path: KeyPath) -> Origin:
+        if not self.lines or not path:
+            return self.source
+        line = self.lines.get(".".join(path))
+        return Origin(self.source.layer, self.source.path, line) if line else self.origin(path[:-1])
 
     def branch(self, parent: KeyPath, values: Mapping[Any, Any]) -> Tree:
         tree: Tree = {}
@@ -165,6 +175,7 @@ class _Builder:
             )
         value = written
         if self.references is not None and path not in COMMAND_PATTERNS:
+            self.used |= dict.fromkeys(referenced_names(str(written)))
             try:
                 value = expand(written, self.references, must_exist=kind is not None)
             except ConfigError as error:
@@ -172,7 +183,7 @@ class _Builder:
         if kind is not None:
             value = checked(path, value, kind, origin, written)
             if kind.merges:  # it came as JSON text, whose references are now expanded
-                inner = _Builder(self.origin, None, self.given)
+                inner = _Builder(origin, {}, None, self.given)
                 tree = inner.branch(path, value)
                 self.problems += inner.problems
                 return tree
@@ -180,6 +191,7 @@ class _Builder:
 
     def unknown(self, path: KeyPath) -> None:
         key, origin = ".".join(path), self.origin(path)
+        level: Level
         if meant := intended_key(path):
             level = "fatal" if self.given else "error" if origin.managed else "warning"
             hint = f"Did you mean {meant}?"
@@ -188,4 +200,4 @@ class _Builder:
         else:
             return
         message = f"{origin}: {key} is not a setting, so it has no effect."
-        self.problems.append(Problem(level, message, hint))  # type: ignore[arg-type]
+        self.problems.append(Problem(level, message, hint))

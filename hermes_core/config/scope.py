@@ -10,8 +10,9 @@ from hermes_core.config.keys import split_key
 from hermes_core.config.launch import Launch
 from hermes_core.config.layers import Layer
 from hermes_core.config.problems import PinnedError, Problem
+from hermes_core.config.secrets import MIN_SECRET_LENGTH, looks_secret
 from hermes_core.config.sources import Loaded, Managed
-from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, plain
+from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest, plain
 from hermes_core.config.variables import Variable
 from hermes_sdk import ConfigError
 
@@ -69,6 +70,16 @@ class Scope:
         settings: dict[str, Any] = plain(tree)
         return settings
 
+    def with_schemas(self, schemas: Mapping[str, Mapping[str, "SettingSpec"]]) -> "Scope":
+        """For display: the settings of these plugins as they get them, typed and with defaults."""
+        tree = self.tree
+        for name, schema in schemas.items():
+            from hermes_core.config.plugin_settings import plugin_tree, settings_path
+
+            if settings := plugin_tree(self.tree, name, schema)[0]:
+                tree = merge(tree, nest(settings_path(name), settings))
+        return replace(self, tree=tree)
+
     # Variables
 
     def variable(self, name: str, *, from_project: Collection[str] = ()) -> Variable | None:
@@ -83,6 +94,14 @@ class Scope:
     def dotenv_names(self) -> frozenset[str]:
         """The names that the profile's or the project's .env sets."""
         return frozenset({*self.profile_env.variables, *self.project_variables})
+
+    def secret_values(self, declared: Collection[str] = ()) -> list[str]:
+        """The values of the `declared` credentials and of whatever is named like one, for masking."""
+        return [
+            variable.value
+            for name, variable in (*self.variables.items(), *self.project_variables.items())
+            if len(variable.value) >= MIN_SECRET_LENGTH and (name in declared or looks_secret(name))
+        ]
 
     # Whether it can be used
 

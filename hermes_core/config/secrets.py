@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 MASK = "********"
+MIN_SECRET_LENGTH = 6  # a shorter value would match ordinary text
 
 _SECRET_NAME = re.compile(
     r"(?i)(^|[._-])(\w*(token|secret|password|passwd|passphrase|apikey)|key|pass|pwd|pat|credentials?"
@@ -19,6 +20,13 @@ def looks_secret(name: str) -> bool:
     return not name.startswith(_HARMLESS) and bool(_SECRET_NAME.search(name[-100:]))
 
 
+def hide(text: str, known: Collection[str]) -> str:
+    """Text without the `known` values, and without the password of any URL."""
+    for secret in sorted(known, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return _URL_PASSWORD.sub(rf"\g<1>{MASK}", text)
+
+
 def masked(key: str, value: Any, known: Collection[str] = ()) -> Any:
     """Hides a value under a credential's name, and within text a password or any of the `known` values."""
     if isinstance(value, Mapping):
@@ -29,9 +37,7 @@ def masked(key: str, value: Any, known: Collection[str] = ()) -> Any:
         return MASK
     if not isinstance(value, str):
         return value
-    for secret in known:
-        value = value.replace(secret, MASK)
-    value = _URL_PASSWORD.sub(rf"\g<1>{MASK}", value)
+    value = hide(value, known)
     for match in _ASSIGNED_NAME.finditer(value):  # as in `--env=API_TOKEN=x` or `?key=x`
         if looks_secret(match[1]):
             return value[: match.end()] + MASK

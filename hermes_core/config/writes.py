@@ -1,4 +1,7 @@
-"""Changes the profile's files. Everything is checked first, against the pins and the types."""
+"""Changes the profile's files. Everything is checked first, against the pins and the types.
+
+Each function returns whether a file changed.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -25,7 +28,7 @@ _KEY = re.compile(r"[\w/@-]+(\.[\w/@-]+){0,15}")
 
 
 def set_value(scope: Scope, key: str, value: Any, *, schemas: Mapping[str, "Schema"] | None = None) -> bool:
-    """`schemas` maps a plugin's name to its `config_schema`. Returns whether a file changed, as all do here."""
+    """`schemas` maps a plugin's name to its `config_schema`."""
     return save(scope, {key: value}, {}, schemas=schemas)
 
 

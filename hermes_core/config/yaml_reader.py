@@ -114,6 +114,7 @@ class _Reader:
 
     def collection(self, opening: Any, depth: int) -> Node:
         children = []
+        event: Any
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             children.append(self.node(event, depth + 1))
         return Node(

@@ -1,0 +1,66 @@
+"""Doctor: could commands run as configured, and if not, what to do."""
+
+from dataclasses import replace
+
+from hermes_core.config import Launch, Scope, examine
+from hermes_core.config.secrets import hide
+from hermes_core.diagnostics.backends import known_secrets
+from hermes_core.diagnostics.findings import Finding
+from hermes_core.diagnostics.managed import managed_findings
+from hermes_core.diagnostics.providers import backend_findings, backend_label, plugin_findings
+from hermes_core.diagnostics.settings import setting_findings
+from hermes_core.plugins import discover
+from hermes_sdk import HermesError
+
+_LIVE = "Live command"
+_WHERE_AM_I = "uname -n; id -un; pwd"
+
+
+def doctor(launch: Launch, *, live: bool = False) -> list[Finding]:
+    """Creates no sandbox unless `live`. Wrong settings are findings, never exceptions."""
+    try:
+        scope = examine(launch)
+    except HermesError as error:
+        return [Finding.of(error, "error", "Settings", "Correct the command line.")]
+    catalog = discover(scope)
+    findings = [
+        Finding("ok", "Profile", f"{scope.profile} ({scope.home})"),
+        *managed_findings(scope, catalog.secret_keys()),
+        *setting_findings(scope, catalog),
+    ]
+    # With part of the settings missing, the backend that is left is not the one that was meant.
+    if not any(problem.level in ("fatal", "refusal") for problem in scope.problems):
+        choice = scope.leaf("terminal.backend")
+        findings.append(Finding("ok", "Selected backend", f"{choice.value}, from {choice.origin}"))
+        findings += [*plugin_findings(catalog), *backend_findings(scope, catalog)]
+        if live:
+            findings = _with_live_run(scope, findings)
+    secrets = known_secrets(scope, catalog)
+    return [replace(f, detail=hide(f.detail, secrets), remedy=hide(f.remedy, secrets)) for f in findings]
+
+
+def _with_live_run(scope: Scope, findings: list[Finding]) -> list[Finding]:
+    outcome = _run_a_command(scope.launch)
+    if outcome.level == "ok":  # a command that ran outweighs a check that says it cannot
+        label = backend_label(scope.get("terminal.backend"))
+        findings = [
+            replace(f, level="warning") if (f.level, f.label) == ("error", label) else f for f in findings
+        ]
+    return [*findings, outcome]
+
+
+def _run_a_command(launch: Launch) -> Finding:
+    from hermes_core.sessions import open_session
+
+    remedy = "Try `hermes run true` to see the failure."
+    try:
+        with open_session(launch=launch) as session:
+            result = session.run(_WHERE_AM_I, timeout=60)
+    except HermesError as error:
+        return Finding.of(error, "error", _LIVE, remedy)
+    lines = result.output.splitlines()
+    if result.exit_code != 0 or len(lines) < 3:
+        detail = f"On {result.backend}, `{_WHERE_AM_I}` ended with {result.exit_code}: {result.output[-300:]}"
+        return Finding("error", _LIVE, detail.strip(), remedy)
+    host, user, directory = lines[0], lines[-2], lines[-1]
+    return Finding("ok", _LIVE, f"It ran on {result.backend}: host {host}, user {user}, in {directory}.")

@@ -1,0 +1,92 @@
+"""What doctor says about plugins and backends."""
+
+from collections.abc import Iterator
+
+from hermes_core.backends import BUILTINS
+from hermes_core.config import Scope
+from hermes_core.diagnostics.backends import probe
+from hermes_core.diagnostics.findings import Finding, Level
+from hermes_core.diagnostics.parallel import ask_each
+from hermes_core.plugins import Catalog, PluginInfo
+from hermes_core.sessions.backend import Backend, bind_backend
+
+CHECK_SECONDS = 45.0  # unlike a probe, a check may go to the network
+
+_SET_UP = "Run `hermes setup`, or choose another backend."
+
+
+def plugin_findings(catalog: Catalog) -> Iterator[Finding]:
+    """A plugin breaks only itself. If it was to provide the backend, the backend's row is the error."""
+    for info in catalog.plugins():
+        if info.status != "ignored":
+            yield from _plugin(info)
+
+
+def backend_findings(scope: Scope, catalog: Catalog) -> Iterator[Finding]:
+    """The configured backend, then those of the other plugins."""
+    active = scope.get("terminal.backend")
+    names = list(dict.fromkeys([active, *(name for name in catalog.backend_names() if name not in BUILTINS)]))
+
+    def level(name: str) -> Level:
+        return "error" if name == active else "warning"
+
+    def check(name: str) -> list[Finding]:
+        return list(_backend(bind_backend(scope, catalog, name), level(name)))
+
+    for name, answer in ask_each(check, names, CHECK_SECONDS).items():
+        if isinstance(answer, BaseException):
+            yield Finding.of(answer, level(name), backend_label(name), _SET_UP)
+        else:
+            yield from answer
+
+
+def backend_label(name: str) -> str:
+    return f"Backend {name}"
+
+
+def _plugin(info: PluginInfo) -> Iterator[Finding]:
+    label = f"Plugin {info.name}"
+    show = f"See `hermes plugins show {info.name}`."
+    if info.status == "failed":
+        remedy = f"Repair or reinstall it, or run: hermes plugins disable {info.name}"
+        yield Finding("warning", label, f"It failed to load: {info.error}", remedy)
+    elif info.status != "enabled":
+        yield Finding("ok", label, f"It is {info.status}.")
+    elif info.backends or info.hooks:
+        yield Finding("ok", label, f"Loaded ({info.source}): {', '.join(info.backends or info.hooks)}.")
+    else:
+        remedy = f"A package that it needs may be missing. {show}"
+        yield Finding("warning", label, "It loaded, but registered no backend.", remedy)
+    if info.unhosted:
+        detail = f"Only Hermes Agent provides: {'; '.join(info.unhosted)}"
+        yield Finding("warning", label, detail, "Use the plugin in Hermes Agent if you need those parts.")
+    for note in info.notes:
+        yield Finding("warning", label, note, show)
+
+
+def _backend(backend: Backend, failure: Level) -> Iterator[Finding]:
+    label, provider = backend_label(backend.name), backend.provider
+    tell_vendor = "Report it to the plugin's author."
+    for problem in backend.traits.problems:
+        yield Finding("warning", label, f"The flag {problem}. It takes its safe value.", tell_vendor)
+    if backend.traits.skip_container_guards and backend.traits.guards_skipped_by_default:
+        detail = "It skips approvals only because it declares no flags."
+        yield Finding(
+            "warning", label, detail, "Its author should state is_container or skip_container_guards."
+        )
+
+    # A session asks the same probe before it creates a sandbox.
+    status, reason = probe(provider)
+    if status != "ready":
+        steps = " ".join(map(str, provider.setup_instructions() or ()))
+        yield Finding(failure, label, reason or f"Its status is {status}.", steps or _SET_UP)
+    try:
+        checks = [(bool(ok), str(what), str(detail or "")) for ok, what, detail in provider.doctor_checks()]
+    except (Exception, SystemExit) as error:
+        yield Finding.of(error, "warning", f"{label}: doctor_checks()", tell_vendor)
+        return
+    for ok, what, detail in checks:
+        if ok:
+            yield Finding("ok", label, f"{what}: {detail}" if detail else what)
+        elif status == "ready" or detail != reason:
+            yield Finding(failure, label, f"Check failed: {what}", detail or _SET_UP)
