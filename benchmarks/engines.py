@@ -1,0 +1,148 @@
+"""A warm command on real engines, against the engine's own way to run one.
+
+Run `make engines`, and then as root: python -m benchmarks.engines [--json]
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import yaml
+
+from hermes_core import open_session
+from hermes_core.sessions import Session
+from tests.support.engines.daemon import Daemon
+from tests.support.engines.engines import DEBIAN, Docker, Kubernetes, Sshd
+from tests.support.engines.requirements import missing, refused
+from tests.support.machine import Machine, wait_until
+from tests.support.plugins import install_example
+
+ROUNDS = 30
+WARM_COMMANDS_PER_ROUND = 10
+PODS = 20
+
+Row = dict[str, Any]
+
+
+@contextmanager
+def configured(engine: Daemon) -> Iterator[None]:
+    """A user in a temporary directory, whose backend is the engine."""
+    with tempfile.TemporaryDirectory() as root:
+        machine = Machine(Path(root))
+        install_example(machine, "kubernetes")
+        pod = {"image": DEBIAN, "cpu_request": 0.01, "memory_request": 16}
+        config = {
+            "terminal": {**engine.settings, "container_persistent": False, "container_disk": 0},
+            "plugins": {"enabled": ["kubernetes"], "entries": {"kubernetes": {"settings": pod}}},
+        }
+        (machine.home / "config.yaml").write_text(yaml.safe_dump(config))
+        with (
+            patch.dict(os.environ, {**machine.environ, **engine.environ}),
+            patch.object(sys, "path", [str(machine.site), *sys.path]),
+        ):
+            yield
+
+
+def milliseconds(action: Callable[[], str]) -> float:
+    began = time.perf_counter()
+    output = action()
+    elapsed = time.perf_counter() - began
+    if output != "hi\n":
+        raise SystemExit(f"`echo hi` printed {output!r}")
+    return elapsed * 1000
+
+
+def compare(session: Session, rival: str, argv: list[str], target: int) -> Row:
+    """The two take turns, so that both meet the same load."""
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        theirs.append(
+            milliseconds(
+                lambda: subprocess.check_output([*argv, "echo", "hi"], stdin=subprocess.DEVNULL, text=True)
+            )
+        )
+        ours += [milliseconds(lambda: session.run("echo hi").output) for _ in range(WARM_COMMANDS_PER_ROUND)]
+    warm, plain = statistics.median(ours), statistics.median(theirs)
+    return {"against": rival, "warm_ms": warm, "against_ms": plain, "ratio": plain / warm, "target": target}
+
+
+def on_docker(docker: Docker) -> Iterator[Row]:
+    with open_session() as session:
+        container = session.run("echo $HOSTNAME").output.strip()
+        yield compare(session, "docker exec", ["docker", "exec", container], target=25)
+
+
+def on_ssh(sshd: Sshd) -> Iterator[Row]:
+    control = sshd.directory / "master"
+    ssh = ["ssh", "-q", "-F", str(sshd.config), "-i", str(sshd.key), "-p", str(sshd.port), "-S", str(control)]
+    with subprocess.Popen([*ssh, "-MN", "agent@127.0.0.1"]) as master, open_session() as session:
+        try:
+            wait_until(control.exists)
+            session.run("true")
+            yield compare(session, "multiplexed ssh", [*ssh, "agent@127.0.0.1"], target=5)
+        finally:
+            master.terminate()
+
+
+def on_kubernetes(kubectl: Kubernetes) -> Iterator[Row]:
+    def pod_of(session: Session) -> str:
+        return session.run("echo $HOSTNAME").output.strip()
+
+    def work(session: Session) -> None:
+        for _ in range(100):
+            milliseconds(lambda: session.run("echo hi").output)
+
+    with open_session() as session:
+        yield compare(session, "kubectl exec", ["kubectl", "exec", pod_of(session), "--"], target=50)
+    with ExitStack() as stack, ThreadPoolExecutor(PODS) as pool:
+        sessions = [stack.enter_context(open_session(notify=lambda text: None)) for _ in range(PODS)]
+        began = time.perf_counter()
+        pods = set(pool.map(pod_of, sessions))
+        started = time.perf_counter()
+        list(pool.map(work, sessions))
+        rate = PODS * 100 / (time.perf_counter() - started)
+        yield {"pods": len(pods), "start_seconds": started - began, "commands_per_second": rate}
+
+
+def describe(row: Row) -> str:
+    if "skipped" in row:
+        return f"{row['engine']}: skipped, {row['skipped']}"
+    if "pods" in row:
+        line = "{pods} pods at once: up in {start_seconds:.1f} s, then {commands_per_second:.0f} commands/s"
+    else:
+        line = "{against}: {against_ms:.1f} ms, ours {warm_ms:.2f} ms, {ratio:.0f}x faster (target {target}x)"
+    return line.format(**row)
+
+
+def measure() -> Iterator[Row]:
+    for kind, trial in ((Docker, on_docker), (Sshd, on_ssh), (Kubernetes, on_kubernetes)):
+        if reason := missing(kind.programs, kind.built) or refused(kind.kernel_features):
+            yield {"engine": kind.name, "skipped": reason}
+            continue
+        with kind() as engine, configured(engine):
+            yield from ({"engine": kind.name, **row} for row in trial(engine))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    if parser.parse_args().json:
+        print(json.dumps(list(measure()), indent=2))
+    else:
+        for row in measure():
+            print(describe(row), flush=True)
+
+
+if __name__ == "__main__":
+    main()

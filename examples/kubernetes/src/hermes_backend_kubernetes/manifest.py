@@ -1,0 +1,104 @@
+"""The pod that a profile's settings describe."""
+
+import hashlib
+import json
+import re
+import socket
+from collections.abc import Mapping
+from typing import Any
+
+from hermes_sdk import ConfigError, ProviderScope
+
+from .kubectl import SETTINGS
+
+PROFILE_LABEL = "hermes-terminal/profile"
+TASK_ANNOTATION = "hermes-terminal/task"
+RECIPE_ANNOTATION = "hermes-terminal/recipe-v1"
+CONTAINER = "sandbox"
+
+# As process 1, sh reaps orphans while it waits, and no command can kill it.
+_IDLE = "trap 'exit 0' TERM; while :; do sleep 3600 & wait $!; done"
+# What package managers need, and KILL so that a timeout can end their unprivileged helpers.
+_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
+
+
+def profile_id(scope: ProviderScope) -> str:
+    """Machines share a cluster, and each must list and prune only its own pods."""
+    return _digest(socket.gethostname(), str(scope.home.resolve()))
+
+
+def pod_name(scope: ProviderScope, task_id: str) -> str:
+    words = re.findall(r"[a-z0-9]+", task_id.lower().removeprefix("hermes-")[:40])
+    return "-".join(["hermes", *words, _digest(profile_id(scope), task_id)])
+
+
+def pod_manifest(
+    scope: ProviderScope, task_id: str, image: str | None, config: Mapping[str, Any]
+) -> dict[str, Any]:
+    settings = scope.settings
+    for key in ("deadline_seconds", "start_timeout_seconds"):
+        if settings[key] <= 0:
+            raise ConfigError(f"{SETTINGS}.{key} is {settings[key]}.", hint="Set it to 1 or more.")
+    recipe = {
+        "image": image or settings["image"],
+        **_resources(settings, config),
+        "deadline": settings["deadline_seconds"],
+    }
+    container = {
+        "name": CONTAINER,
+        "image": recipe["image"],
+        "command": ["sh", "-c", _IDLE],
+        "resources": {"requests": recipe["requests"], "limits": recipe["limits"]},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"], "add": _CAPABILITIES},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": pod_name(scope, task_id),
+            "labels": {"app.kubernetes.io/managed-by": "hermes-terminal", PROFILE_LABEL: profile_id(scope)},
+            "annotations": {TASK_ANNOTATION: task_id, RECIPE_ANNOTATION: json.dumps(recipe)},
+        },
+        "spec": {
+            "containers": [container],
+            "activeDeadlineSeconds": recipe["deadline"],
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "imagePullSecrets": [{"name": name} for name in [settings["image_pull_secret"]] if name],
+            "restartPolicy": "Never",
+            "terminationGracePeriodSeconds": 2,
+        },
+    }
+
+
+def differences(found: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
+    """Compares what was asked for each time, since admission controllers rewrite a pod's spec."""
+    old, new = (
+        json.loads(pod["metadata"].get("annotations", {}).get(RECIPE_ANNOTATION, "{}"))
+        for pod in (found, wanted)
+    )
+    return [
+        f"{key} was {old.get(key)} and is now {value}" for key, value in new.items() if old.get(key) != value
+    ]
+
+
+def _resources(settings: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    requests, limits = {}, {}
+    for resource, unit, request, limit in (
+        ("cpu", "", settings["cpu_request"], config.get("container_cpu")),
+        ("memory", "Mi", settings["memory_request"], config.get("container_memory")),
+        # A request that is left out would equal the limit, and few nodes have that much disk to reserve.
+        ("ephemeral-storage", "Mi", 0, config.get("container_disk")),
+    ):
+        requests[resource] = f"{request:.10g}{unit}"
+        if limit:
+            limits[resource] = f"{limit:.10g}{unit}"
+    return {"requests": requests, "limits": limits}
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]

@@ -1,0 +1,97 @@
+"""The life of one pod, and the shell in it."""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from hermes_sdk import BackendError, ConfigError, SandboxGone, StreamEnvironment
+
+from .kubectl import AlreadyExists, Kubectl, explain
+from .manifest import CONTAINER, TASK_ANNOTATION, differences
+from .status import delay, hopeless, is_running, why_ended
+
+
+class Pod:
+    def __init__(self, kubectl: Kubectl, name: str) -> None:
+        self.kubectl = kubectl
+        self.name = name
+
+    def get(self) -> dict[str, Any]:
+        return self.kubectl.json("get", "pod", self.name, "--ignore-not-found")
+
+    def delete(self, *, wait: bool) -> None:
+        self.kubectl.call("delete", "pod", self.name, "--ignore-not-found", f"--wait={wait}")
+
+    def open(self, manifest: Mapping[str, Any]) -> None:
+        """Creates the pod, or adopts the one that an earlier process left running."""
+        for _ in range(3):
+            try:
+                created = self.kubectl.json(
+                    "create", "--validate=false", "--filename=-", input=json.dumps(manifest)
+                )
+            except AlreadyExists:
+                if self._adopt(manifest):
+                    return None
+            else:
+                try:
+                    return self._wait_until_running(created)
+                except BaseException:
+                    self.delete(wait=False)  # it holds nothing, and must not start later, unattended
+                    raise
+        raise BackendError(
+            f"The pod {self.name} ends as soon as it is made.", hint="See `kubectl get events`."
+        )
+
+    def _adopt(self, manifest: Mapping[str, Any]) -> bool:
+        found = self.get()
+        if ended := why_ended(found):
+            if found and not found["metadata"].get("deletionTimestamp"):
+                self.kubectl.scope.notify(
+                    f"The pod {self.name} {ended}. A new one starts, without its files."
+                )
+            self.delete(wait=True)
+            return False
+        if changes := differences(found, manifest):
+            task_id = manifest["metadata"]["annotations"][TASK_ANNOTATION]
+            raise ConfigError(
+                f"The sandbox {task_id} no longer matches the settings: {'; '.join(changes)}.",
+                hint=f"Change them back, or delete it with `hermes sandboxes remove {task_id}`.",
+            )
+        self._wait_until_running(found)
+        return True
+
+    def _wait_until_running(self, pod: Mapping[str, Any]) -> None:
+        scope, began, told = self.kubectl.scope, time.monotonic(), ""
+        while not is_running(pod):
+            if error := hopeless(self.name, pod):
+                raise error
+            waited, reason = time.monotonic() - began, delay(self.name, pod)
+            if waited > scope.settings["start_timeout_seconds"]:
+                raise reason
+            if waited > 5 and reason.message != told:
+                scope.notify(told := reason.message)
+            time.sleep(min(0.4 + waited / 10, 3))
+            pod = self.get()
+
+
+class PodEnvironment(StreamEnvironment):
+    def __init__(self, pod: Pod, *, persistent: bool, cwd: str, timeout: float) -> None:
+        prefix = [*pod.kubectl.prefix, "exec", "--stdin", f"--container={CONTAINER}", pod.name, "--"]
+        super().__init__(prefix=prefix, cwd=cwd, timeout=timeout, scope=pod.kubectl.scope)
+        self.pod = pod
+        self.persistent = persistent
+
+    def diagnose(self, stderr: str) -> BackendError | None:
+        if "(Forbidden)" in stderr:
+            return explain(stderr)
+        # The node ends the container first, and reports why a little later.
+        for pause in (0, 1, 2):
+            time.sleep(pause)
+            if ended := why_ended(self.pod.get()):
+                return SandboxGone(f"The pod {self.pod.name} {ended}.")
+        return None
+
+    def teardown(self) -> None:
+        if not self.persistent:
+            self.pod.delete(wait=False)

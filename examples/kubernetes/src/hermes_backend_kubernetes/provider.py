@@ -1,0 +1,90 @@
+"""The `kubernetes` backend."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from hermes_sdk import HermesError, SandboxInfo, TerminalEnvironmentProvider
+
+from .kubectl import Kubectl
+from .manifest import PROFILE_LABEL, TASK_ANNOTATION, pod_manifest, pod_name, profile_id
+from .pod import Pod, PodEnvironment
+from .status import is_running, why_ended
+
+
+class KubernetesProvider(TerminalEnvironmentProvider):
+    name = "kubernetes"
+    display_name = "Kubernetes"
+    description = "A pod per sandbox on your own cluster."
+    env_description = "a Kubernetes pod"
+    default_cwd = "~"
+    is_remote = True
+    is_container = True
+    skip_container_guards = True
+    cache_path_base = "~/.hermes"
+    strip_env_keys: frozenset[str] = frozenset()
+    session_isolated_when_nonpersistent = True
+
+    def create_environment(
+        self,
+        *,
+        cwd: str,
+        timeout: float,
+        task_id: str = "default",
+        image: str | None = None,
+        container_config: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> PodEnvironment:
+        config = container_config or {}
+        pod = self._pod(task_id)
+        pod.open(pod_manifest(self.scope, task_id, image, config))
+        return PodEnvironment(
+            pod, persistent=bool(config.get("container_persistent")), cwd=cwd, timeout=timeout
+        )
+
+    def is_available(self) -> bool:
+        return self.probe()[0] == "ready"
+
+    def probe(self) -> tuple[str, str]:
+        try:
+            Kubectl(self.scope)
+        except HermesError as error:
+            return "needs_setup", f"{error.message} {error.hint}"
+        return "ready", ""
+
+    def doctor_checks(self) -> list[tuple[bool, str, str]]:
+        """A dry run passes the same login, permission, quota and admission checks as a real one."""
+        try:
+            manifest = json.dumps(pod_manifest(self.scope, "doctor", None, self.scope.terminal))
+            self._kubectl().call(
+                "create", "--validate=false", "--filename=-", "--dry-run=server", input=manifest
+            )
+        except HermesError as error:
+            return [(False, "Kubernetes cluster", f"{error.message} {error.hint}")]
+        return [(True, "Kubernetes cluster", "It would accept the pod.")]
+
+    def setup_instructions(self) -> list[str]:
+        return ["Install kubectl, and check that `kubectl get pods` works in the namespace you mean to use."]
+
+    def list_sandboxes(self) -> list[SandboxInfo]:
+        pods = self._kubectl().json("get", "pods", f"--selector={PROFILE_LABEL}={profile_id(self.scope)}")
+        return [
+            SandboxInfo(
+                pod["metadata"]["annotations"][TASK_ANNOTATION],
+                "running" if is_running(pod) else "ended" if why_ended(pod) else "pending",
+                f"pod {pod['metadata']['name']}",
+            )
+            for pod in pods["items"]
+            if not pod["metadata"].get("deletionTimestamp")
+        ]
+
+    def remove_sandbox(self, task_id: str) -> None:
+        self._pod(task_id).delete(wait=True)
+
+    def _pod(self, task_id: str) -> Pod:
+        return Pod(self._kubectl(), pod_name(self.scope, task_id))
+
+    def _kubectl(self) -> Kubectl:
+        kubectl = Kubectl(self.scope)
+        kubectl.hold_context()
+        return kubectl

@@ -1,0 +1,5 @@
+"""Containers, through the docker or the podman command."""
+
+from hermes_core.backends.docker.provider import DockerProvider
+
+__all__ = ["DockerProvider"]

@@ -1,0 +1,54 @@
+"""The options of `docker run`."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+
+from hermes_core.backends.docker.settings import WORKSPACE, Settings
+
+# What package managers need: to own and write any file, and to drop to a user of their own.
+# KILL lets a timeout end such a process.
+_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID")
+
+
+def run_options(settings: Settings, *, without: Collection[str], rootless_podman: bool) -> Iterator[str]:
+    """`without` names the limits to leave out."""
+    yield "--cap-drop=ALL"
+    if not settings.docker_snap_compat:  # the snap's AppArmor profile lets nothing start with these two
+        yield from ("--init", "--security-opt=no-new-privileges")
+    if settings.user:
+        # The image does not know this user, whose home would be the unwritable /.
+        yield from (f"--user={settings.user}", "--env=HOME=/tmp")
+        if rootless_podman:
+            yield "--userns=keep-id"
+    if not settings.user or settings.user.startswith("0:"):
+        yield from (f"--cap-add={name}" for name in _CAPABILITIES)
+    if not settings.docker_network and ("network", "none") not in settings.options:
+        yield "--network=none"
+    if not settings.persistent:
+        yield "--rm"
+    yield from (f"--volume={volume}" for volume in settings.volumes)
+    if settings.workspace:
+        yield f"--mount={_csv('type=bind', f'source={settings.workspace}', f'target={WORKSPACE}')}"
+    for key, options in _limits(settings).items():
+        if key not in without and getattr(settings, key) not in (0, "", "0"):
+            yield from options
+    yield from map(str, settings.options)
+
+
+def _limits(settings: Settings) -> dict[str, list[str]]:
+    memory = f"{settings.container_memory:.0f}m"
+    return {
+        "container_cpu": [f"--cpus={settings.container_cpu:g}"],
+        "container_memory": [f"--memory={memory}", f"--memory-swap={memory}"],
+        "container_disk": [f"--storage-opt=size={settings.container_disk:.0f}m"],
+        "docker_pids_limit": [f"--pids-limit={settings.docker_pids_limit}"],
+        "docker_shm_size": [f"--shm-size={settings.docker_shm_size}"],
+    }
+
+
+def _csv(*fields: str) -> str:
+    """Unlike --volume, --mount can name a directory with a colon or a comma in it."""
+    line = io.StringIO()
+    csv.writer(line).writerow(fields)
+    return line.getvalue().removesuffix("\r\n")

@@ -1,0 +1,85 @@
+"""Calls the docker or the podman command, and turns its failures into errors with a remedy."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+from subprocess import CompletedProcess
+from typing import Any
+
+from hermes_sdk.host import run_client
+
+from hermes_core.backends.engine.checks import sentence
+from hermes_sdk import AuthenticationError, BackendError, BackendUnavailable, ProviderScope
+
+_ABSENT = re.compile(r"no such (container|image|object)|image not known|failed to find image", re.I)
+_NO_ACCESS = re.compile(r"permission denied while trying to connect|dial unix .*permission denied", re.I)
+_NO_DAEMON = re.compile(
+    r"(cannot|failed to|unable to) connect to (the )?(docker|podman)|error during connect", re.I
+)
+_FRAMING = re.compile(r"^(docker: )?Error( response from daemon)?: |^(Run|See) 'docker .*--help'.*", re.M)
+
+
+class Client:
+    def __init__(self, scope: ProviderScope) -> None:
+        self.scope = scope
+        chosen = scope.secret("HERMES_DOCKER_BINARY")
+        names = [chosen] if chosen else ["docker", "podman"]
+        program = next(filter(None, (shutil.which(n, path=scope.environ.get("PATH")) for n in names)), None)
+        if program is None and chosen:
+            message = f"HERMES_DOCKER_BINARY names {chosen}, which was not found."
+            raise BackendUnavailable(message, hint="Correct it, or unset it to use docker or podman.")
+        if program is None:
+            message = "Neither docker nor podman is on PATH."
+            raise BackendUnavailable(message, hint="Install Docker or podman, or choose another backend.")
+        self.program = program
+        self.name = Path(program).name
+
+    def attempt(self, *arguments: str, timeout: float = 120) -> CompletedProcess[str]:
+        """Leaves a failure to the caller, unless it is a failure to reach the engine."""
+        done = run_client([self.program, *arguments], self.scope, timeout=timeout)
+        if done.returncode and _NO_ACCESS.search(done.stderr):
+            raise AuthenticationError(
+                f"This user may not use {self.name}: {reason(done)}",
+                hint="Join the docker group and log in again, or use rootless Docker or podman.",
+            )
+        if done.returncode and _NO_DAEMON.search(done.stderr):
+            raise BackendUnavailable(
+                f"The {self.name} engine does not answer: {reason(done)}",
+                hint="Start it (`systemctl start docker`, Docker Desktop), or check DOCKER_HOST.",
+            )
+        return done
+
+    def call(self, *arguments: str, timeout: float = 120) -> str:
+        done = self.attempt(*arguments, timeout=timeout)
+        if done.returncode:
+            raise self.failure(arguments[0], done)
+        return done.stdout
+
+    def call_if_present(self, *arguments: str) -> str | None:
+        """None if the container or image that the call names does not exist."""
+        done = self.attempt(*arguments)
+        if done.returncode and not _ABSENT.search(done.stderr):
+            raise self.failure(arguments[0], done)
+        return None if done.returncode else done.stdout
+
+    def inspect(self, kind: str, name: str) -> dict[str, Any] | None:
+        found = self.call_if_present(kind, "inspect", "--", name)
+        return None if found is None else dict(json.loads(found)[0])
+
+    def version(self) -> str:
+        """Asks the engine, so that a stopped daemon shows."""
+        return f"{self.name} {self.call('version', '--format', '{{.Server.Version}}', timeout=20).strip()}"
+
+    def info(self) -> dict[str, Any]:
+        return dict(json.loads(self.call("info", "--format", "{{json .}}")))
+
+    def failure(self, verb: str, done: CompletedProcess[str]) -> BackendError:
+        return BackendError(
+            f"`{self.name} {verb}` failed: {reason(done)}",
+            hint="Check the docker and container settings that `hermes config` shows.",
+        )
+
+
+def reason(done: CompletedProcess[str]) -> str:
+    return sentence(_FRAMING.sub("", done.stderr))

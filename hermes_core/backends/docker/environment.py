@@ -1,0 +1,30 @@
+"""A shell in a container, over one `docker exec`."""
+
+from hermes_core.backends.docker.container import Container
+from hermes_sdk import BackendError, SandboxGone, Stream, StreamEnvironment
+
+
+class DockerEnvironment(StreamEnvironment):
+    def __init__(self, container: Container, *, cwd: str, timeout: float) -> None:
+        client = container.client
+        super().__init__(cwd=cwd, timeout=timeout, env=container.settings.variables, scope=client.scope)
+        self.container = container
+        self._reconnecting = False
+
+    def start(self, argv: list[str]) -> Stream:
+        container = self.container
+        if self._reconnecting:
+            if not (state := container.state()):
+                raise self._gone()
+            container.wake(state)
+        self._reconnecting = True
+        return self.spawn([container.client.program, "exec", "--interactive", container.id, *argv])
+
+    def diagnose(self, stderr: str) -> BackendError | None:
+        return None if self.container.state() else self._gone()
+
+    def teardown(self) -> None:
+        self.container.close()
+
+    def _gone(self) -> SandboxGone:
+        return SandboxGone(f"The container {self.container.name} no longer exists.")

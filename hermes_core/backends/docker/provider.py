@@ -1,0 +1,110 @@
+"""The `docker` backend."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hermes_core.backends.docker.client import Client
+from hermes_core.backends.docker.conflicts import refuse_conflicts
+from hermes_core.backends.docker.container import (
+    TASK_LABEL,
+    Container,
+    containers_of,
+    pull_of,
+    remove_container,
+)
+from hermes_core.backends.docker.environment import DockerEnvironment
+from hermes_core.backends.docker.limits import unenforceable
+from hermes_core.backends.docker.settings import WORKSPACE, Settings
+from hermes_core.backends.engine.checks import Row, status, until_failure
+from hermes_sdk import SandboxInfo, TerminalEnvironmentProvider
+
+
+class DockerProvider(TerminalEnvironmentProvider):
+    name = "docker"
+    display_name = "Docker"
+    description = "A hardened container on Docker or podman."
+    env_description = "a Docker container"
+    is_remote = True
+    is_container = True
+    cache_path_base = "~/.hermes"
+    strip_env_keys: frozenset[str] = frozenset()
+    session_isolated_when_nonpersistent = True
+
+    @property
+    def skip_container_guards(self) -> bool:
+        return Settings.of(self.scope).isolated
+
+    @property
+    def default_cwd(self) -> str:
+        return WORKSPACE if Settings.of(self.scope).workspace else "~"
+
+    def create_environment(
+        self,
+        *,
+        cwd: str,
+        timeout: float,
+        task_id: str = "default",
+        image: str | None = None,
+        container_config: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> DockerEnvironment:
+        settings = Settings.of(
+            self.scope, {**(container_config or {}), **({"docker_image": image} if image else {})}
+        )
+        refuse_conflicts(settings, self.scope.pinned)
+        container = Container(Client(self.scope), settings, task_id)
+        container.open()
+        return DockerEnvironment(container, cwd=cwd, timeout=timeout)
+
+    def is_available(self) -> bool:
+        return status("needs_setup", lambda: Client(self.scope).name)[0] == "ready"
+
+    def probe(self) -> tuple[str, str]:
+        failure = "unavailable" if self.is_available() else "needs_setup"
+        return status(failure, lambda: Client(self.scope).version())
+
+    def doctor_checks(self) -> list[Row]:
+        settings = Settings.of(self.scope)
+
+        def options() -> str:
+            refuse_conflicts(settings, self.scope.pinned)
+            return "The container is isolated." if settings.isolated else "The container can reach the host."
+
+        def image() -> str:
+            pull = pull_of(Client(self.scope), settings)
+            return pull.try_out() if pull else settings.docker_image
+
+        def limits() -> str:
+            return (
+                " ".join(unenforceable(settings, Client(self.scope).info()).values()) or "All are enforced."
+            )
+
+        return until_failure(
+            {
+                "Container engine": lambda: Client(self.scope).version(),
+                "Container options": options,
+                "Container image": image,
+                "Container limits": limits,
+            }
+        )
+
+    def setup_instructions(self) -> list[str]:
+        return ["Install Docker or podman, and check that `docker run` works for your user."]
+
+    def get_setup_schema(self) -> dict[str, Any]:
+        image = {"key": "TERMINAL_DOCKER_IMAGE", "prompt": "Image", "secret": False}
+        return super().get_setup_schema() | {"env_vars": [image]}
+
+    def list_sandboxes(self) -> list[SandboxInfo]:
+        sandboxes = {}
+        # A sandbox has one container for each project that was mounted. A running one speaks for it.
+        for found in sorted(containers_of(Client(self.scope)), key=lambda found: found["State"]["Running"]):
+            task_id = found["Config"]["Labels"][TASK_LABEL]
+            state = "running" if found["State"]["Running"] else "stopped"
+            sandboxes[task_id] = SandboxInfo(task_id, state, found["Config"]["Image"])
+        return list(sandboxes.values())
+
+    def remove_sandbox(self, task_id: str) -> None:
+        client = Client(self.scope)
+        for found in containers_of(client, task_id):
+            remove_container(client, found["Id"])

@@ -1,0 +1,101 @@
+"""The `terminal` settings that describe a container."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from hermes_core.backends.docker.exposure import reaches_host
+from hermes_core.backends.docker.options import Option, parse_options
+from hermes_core.backends.engine.paths import host_path
+from hermes_core.backends.engine.recipe import digest
+from hermes_sdk import ConfigError, ProviderScope
+
+WORKSPACE = "/workspace"
+LIMITS = ("container_cpu", "container_memory", "container_disk", "docker_pids_limit", "docker_shm_size")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The core resolves every key. These defaults serve a provider that is used without it."""
+
+    scope: ProviderScope
+    docker_image: str = ""
+    docker_env: Mapping[str, Any] = field(default_factory=dict)
+    docker_forward_env: Sequence[str] = ()
+    docker_volumes: Sequence[str] = ()
+    docker_extra_args: Sequence[str] = ()
+    docker_mount_cwd_to_workspace: bool = False
+    docker_run_as_host_user: bool = False
+    docker_network: bool = True
+    docker_persist_across_processes: bool = True
+    docker_snap_compat: bool = False
+    docker_shm_size: str = ""
+    docker_pids_limit: int = 0
+    container_cpu: float = 0
+    container_memory: int = 0
+    container_disk: int = 0
+    container_persistent: bool = False
+
+    @classmethod
+    def of(cls, scope: ProviderScope, overrides: Mapping[str, Any] | None = None) -> Self:
+        values = {**scope.terminal, **(overrides or {}), "scope": scope}
+        return cls(**{key.name: values[key.name] for key in fields(cls) if key.name in values})
+
+    @property
+    def persistent(self) -> bool:
+        return self.container_persistent and self.docker_persist_across_processes
+
+    @property
+    def options(self) -> tuple[Option, ...]:
+        return parse_options(self.docker_extra_args)
+
+    @property
+    def workspace(self) -> Path | None:
+        """The host directory that is mounted at /workspace."""
+        return self.scope.launch_dir.absolute() if self.docker_mount_cwd_to_workspace else None
+
+    @property
+    def volumes(self) -> list[str]:
+        """`docker_volumes`, with ~ and relative sources made absolute, as a shell would have."""
+        volumes = []
+        for volume in self.docker_volumes:
+            source, colon, rest = volume.partition(":")
+            is_path = colon and (source.startswith(("~", ".")) or "/" in source)
+            volumes.append(f"{host_path(source, self.scope)}:{rest}" if is_path else volume)
+        return volumes
+
+    @property
+    def user(self) -> str | None:
+        return f"{os.getuid()}:{os.getgid()}" if self.docker_run_as_host_user else None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """For commands. A written value wins over a forwarded one, so that a pinned entry holds."""
+        forwarded = {name: self.scope.secret(name) for name in self.docker_forward_env}
+        return {
+            name: str(value) for name, value in {**forwarded, **self.docker_env}.items() if value is not None
+        }
+
+    @property
+    def isolated(self) -> bool:
+        try:
+            options = [*self.options, *(Option("volume", volume) for volume in self.docker_volumes)]
+        except ConfigError:  # reported when a container is made
+            return False
+        return not self.workspace and not any(map(reaches_host, options))
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """What is fixed once the container exists. Extra arguments may hold a secret, hence the digest."""
+        return {
+            **{
+                key: getattr(self, key)
+                for key in ("docker_image", "docker_network", "docker_snap_compat", *LIMITS)
+            },
+            "docker_volumes": self.volumes,
+            "docker_mount_cwd_to_workspace": str(self.workspace) if self.workspace else False,
+            "docker_run_as_host_user": self.user or False,
+            "docker_extra_args": f"digest {digest(*self.options)}" if self.options else [],
+        }

@@ -1,0 +1,1 @@
+"""What the backends that drive an engine's command-line client have in common."""

@@ -1,0 +1,99 @@
+"""One sandbox: a directory with its overlay and home, and the instance that runs on it."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from hermes_core.backends.engine.checks import not_enforced
+from hermes_core.backends.engine.recipe import digest, dump_recipe, require_same_recipe
+from hermes_core.backends.singularity.client import Client, reason
+from hermes_core.backends.singularity.image import Image
+from hermes_core.backends.singularity.storage import locked, remove_tree, state_root
+
+NO_QUOTAS = "an overlay directory has no size limit"
+_PREFIX = "task-"
+
+
+def stored_instances(client: Client) -> list["Instance"]:
+    directories = sorted((state_root(client.scope) / "sandboxes").glob(f"{_PREFIX}*"))
+    return [Instance(client, unquote(path.name.removeprefix(_PREFIX))) for path in directories]
+
+
+class Instance:
+    def __init__(self, client: Client, task_id: str) -> None:
+        self.client = client
+        self.task_id = task_id
+        self.directory = state_root(client.scope) / "sandboxes" / (_PREFIX + quote(task_id, safe=""))
+        # All of a user's profiles share one list of instances.
+        self.name = f"hermes-{digest(self.directory)}"
+
+    @property
+    def exists(self) -> bool:
+        return self.directory.is_dir()
+
+    @property
+    def is_running(self) -> bool:
+        return self.name in self.client.running()
+
+    def open(self, image: Image, config: Mapping[str, Any]) -> None:
+        limits = {key: config.get(key, 0) for key in ("container_cpu", "container_memory")}
+        recipe = {"singularity_image": image.name, **limits}
+        record = self.directory / "recipe.json"
+        image_path = image.fetch()
+        with self._lock():
+            running = self.is_running
+            if record.exists():
+                # An overlay belongs to its image for good. Limits are set anew at each start.
+                fixed = recipe if running else {"singularity_image": image.name}
+                require_same_recipe(self.task_id, record.read_text(errors="replace"), fixed)
+            if running:
+                return
+            is_new = not self.exists
+            try:
+                self._start(image_path, limits)
+            except BaseException:
+                if is_new:
+                    self._remove()
+                raise
+            record.write_text(dump_recipe(recipe))
+        if disk := config.get("container_disk"):
+            self.client.scope.notify(not_enforced("container_disk", disk, NO_QUOTAS))
+
+    def stop(self) -> None:
+        with self._lock():
+            self.client.stop(self.name)
+
+    def remove(self) -> None:
+        with self._lock():
+            self._remove()
+
+    def _lock(self) -> AbstractContextManager[None]:
+        # A fixed set of files: one for each sandbox would pile up, and removing a lock is a race.
+        return locked(self.directory.parent.with_name("locks") / self.name[-1])
+
+    def _remove(self) -> None:
+        self.client.stop(self.name)
+        remove_tree(self.directory)
+
+    def _start(self, image: Path, limits: Mapping[str, float]) -> None:
+        for part in ("overlay", "home", "work"):
+            (self.directory / part).mkdir(parents=True, exist_ok=True)
+        start = [
+            *("instance", "start", "--userns", "--containall", "--no-mount=hostfs,bind-paths,cwd"),
+            "--bind=/etc/hosts:/etc/hosts:ro",
+            f"--overlay={self.directory / 'overlay'}",
+            f"--home={self.directory / 'home'}:/home/hermes",
+            f"--workdir={self.directory / 'work'}",  # or /tmp would be a small RAM disk
+        ]
+        spelling = {"container_cpu": "--cpus={:g}", "container_memory": "--memory={:.0f}m"}
+        wanted = {key: value for key, value in limits.items() if value}
+        options = [spelling[key].format(value) for key, value in wanted.items()]
+        done = self.client.attempt(*start, *options, str(image), self.name)
+        if done.returncode and wanted and any(word in reason(done) for word in ("cgroup", "unknown flag")):
+            for key, value in wanted.items():
+                self.client.scope.notify(not_enforced(key, value, reason(done).rstrip(".")))
+            done = self.client.attempt(*start, str(image), self.name)
+        if done.returncode:
+            raise self.client.failure(f"start {image}", done)

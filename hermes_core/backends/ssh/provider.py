@@ -1,0 +1,46 @@
+"""The `ssh` backend."""
+
+from typing import Any
+
+from hermes_core.backends.engine.checks import Row, check, status
+from hermes_core.backends.ssh.client import Client
+from hermes_core.backends.ssh.environment import SshEnvironment
+from hermes_sdk import TerminalEnvironmentProvider
+
+
+class SshProvider(TerminalEnvironmentProvider):
+    name = "ssh"
+    display_name = "SSH"
+    description = "Another machine, through your OpenSSH client."
+    env_description = "a remote machine reached over SSH"
+    default_cwd = "~"
+    is_remote = True
+    is_container = False
+    skip_container_guards = False
+    cache_path_base = "~/.hermes"
+    strip_env_keys: frozenset[str] = frozenset()
+    session_isolated_when_nonpersistent = False
+
+    def create_environment(self, *, cwd: str, timeout: float, **kwargs: Any) -> SshEnvironment:
+        return SshEnvironment(Client(self.scope), cwd=cwd, timeout=timeout)
+
+    def is_available(self) -> bool:
+        return self.probe()[0] == "ready"
+
+    def probe(self) -> tuple[str, str]:
+        return status("needs_setup", lambda: Client(self.scope).host)
+
+    def doctor_checks(self) -> list[Row]:
+        return [check("SSH login", lambda: Client(self.scope).log_in())]
+
+    def setup_instructions(self) -> list[str]:
+        return ["Connect once with `ssh HOST` to record its key. Logging in must need no password."]
+
+    def get_setup_schema(self) -> dict[str, Any]:
+        questions = [
+            {"key": "TERMINAL_SSH_HOST", "prompt": "Host, or an alias from ~/.ssh/config", "required": True},
+            {"key": "TERMINAL_SSH_USER", "prompt": "User"},
+            {"key": "TERMINAL_SSH_PORT", "prompt": "Port"},
+            {"key": "TERMINAL_SSH_KEY", "prompt": "Path of the private key"},
+        ]
+        return super().get_setup_schema() | {"env_vars": [{**item, "secret": False} for item in questions]}

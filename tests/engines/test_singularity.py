@@ -1,0 +1,122 @@
+"""The singularity backend on real Apptainer."""
+
+import os
+
+import pytest
+
+from hermes_core.backends.singularity import SingularityProvider
+from hermes_sdk import ConfigError
+from hermes_sdk.testing import ProviderConformance
+from tests.support.engines.engines import Apptainer
+from tests.support.engines.registry import NEEDS_LOGIN, PULLABLE
+from tests.support.engines.requirements import CACHE
+from tests.support.engines.use import User, marks, running, scope_for
+from tests.support.machine import write
+
+pytestmark = marks(Apptainer)
+NO_LIMITS = {"container_cpu": 0, "container_memory": 0, "container_disk": 0}
+
+
+@pytest.fixture(scope="module")
+def apptainer():
+    with running(Apptainer) as engine:
+        yield engine
+
+
+@pytest.fixture
+def user(apptainer, machine, monkeypatch):
+    return User(machine, monkeypatch, apptainer.settings | NO_LIMITS, apptainer.environ)
+
+
+class TestApptainer(ProviderConformance):
+    level = "full"
+    create_arguments = {"container_config": NO_LIMITS}
+
+    @pytest.fixture(scope="class")
+    def provider(self, apptainer, tmp_path_factory):
+        return SingularityProvider().bind(scope_for(apptainer, tmp_path_factory.mktemp("kit")))
+
+
+def test_no_host_variable_or_directory_gets_in(user, machine, monkeypatch):
+    private = [write(machine.user_home / "private", ""), write(machine.work / "private", "")]
+    for name in ("PLAIN", "APPTAINERENV_A", "SINGULARITYENV_B"):
+        monkeypatch.setenv(name, "canary")
+    monkeypatch.setenv("APPTAINER_BIND", str(machine.root))
+    output = user.run(
+        f"env; cat /proc/*/environ; ls {private[0]} {private[1]} ~/private 2>/dev/null; echo $HOME"
+    )
+    assert "canary" not in output
+    assert "private" not in output
+    assert output.endswith("/home/hermes\n")
+
+
+def test_the_overlay_and_the_home_outlive_the_process(user, machine):
+    user.set(container_persistent=True)
+    assert machine.hermes("run", "--yes", "echo 1 > /opt/made; echo 2 > ~/made").returncode == 0
+    assert list(user.sandboxes().values()) == ["stopped"]
+    assert machine.hermes("run", "cat /opt/made ~/made").stdout == "1\n2\n"
+
+
+def test_a_sandbox_that_is_not_kept_leaves_nothing(user, apptainer, machine):
+    user.set(sandbox_dir="~/scratch space")
+    with user.session() as session:
+        session.run("mkdir -p ~/a/b; touch ~/a/b/made; chmod a-w ~/a/b")
+        assert len(list(machine.user_home.glob("scratch space/**/made"))) == 1
+    assert list(machine.user_home.glob("scratch space/*/sandboxes/*")) == []
+    assert "hermes" not in apptainer("instance", "list")
+
+
+def test_an_overlay_is_never_put_on_another_image(user):
+    user.set(container_persistent=True)
+    user.run("true")
+    user.set(singularity_image=str(CACHE / "debian"))
+    with pytest.raises(ConfigError, match=r"terminal\.singularity_image was "):
+        user.run("true")
+    [task_id] = user.sandboxes()
+    user.provider().remove_sandbox(task_id)
+    assert user.run("echo directory") == "directory\n"
+
+
+def test_an_instance_stopped_from_outside_comes_back_with_its_state(user, apptainer):
+    with user.session() as session:
+        session.run("cd /opt; touch made; A=1")
+        apptainer("instance", "stop", "--all")
+        assert session.run("echo $PWD $A mad*").output == "/opt 1 made\n"
+
+
+def test_a_limit_is_enforced_or_reported(user):
+    user.set(container_memory=64, container_disk=100)
+    killed = user.run("head -c 200m /dev/zero | tail >/dev/null; echo $?").endswith("137\n")
+    reported = [text.partition(" is not enforced")[0] for text in user.told if "is not enforced" in text]
+    assert reported == [
+        *([] if killed else ["terminal.container_memory (64)"]),
+        "terminal.container_disk (100)",
+    ]
+
+
+@pytest.mark.parametrize(("uid", "skipped"), [(0, False), (1000, True)])
+def test_approvals_stay_on_for_root(monkeypatch, uid, skipped):
+    monkeypatch.setattr(os, "geteuid", lambda: uid)
+    assert SingularityProvider().skip_container_guards is skipped
+
+
+def test_an_address_is_pulled_once_with_progress(user, machine):
+    user.set(singularity_image=f"docker://{PULLABLE}")
+    assert "is pulled on first use" in machine.hermes("doctor", "--json").stdout
+    assert user.run("readlink /bin/sh") == "busybox\n"
+    assert any(text.startswith(f"Pulling docker://{PULLABLE}: ") for text in user.told)
+    user.told.clear()
+    user.run("true")
+    assert user.told == []
+
+
+@pytest.mark.parametrize(
+    ("image", "remedy"),
+    [
+        ("missing.sif", "Set terminal.singularity_image"),
+        (f"docker://{NEEDS_LOGIN}", "apptainer registry login"),
+    ],
+)
+def test_a_missing_image_gives_the_remedy(user, image, remedy):
+    user.set(singularity_image=image)
+    assert remedy in user.failure()
