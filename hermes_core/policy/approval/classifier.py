@@ -45,6 +45,10 @@ def dangers_of(command: Command, places: Places) -> Iterator[Danger]:
 
 def _family(command: Command) -> str:
     """The name that the table knows a program by: `mkfs.ext4` is `mkfs`, and `python3.12` is `python`."""
+    if command.role:
+        return command.role
+    if command.words[0].startswith("/etc/init.d/"):
+        return "service"
     if command.words[0].startswith(("$(", "`")):
         return "$("
     if command.program.startswith(("mkfs", "newfs", "fsck", "python")):

@@ -12,13 +12,15 @@ class TooComplex(Exception):
 
 
 class Command:
-    __slots__ = ("cwd", "piped_from", "program", "stdin", "substituted", "words", "wrapper", "writes")
+    __slots__ = ("cwd", "piped_from", "program", "role", "stdin", "substituted", "words", "wrapper", "writes")
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
         """Without their quotes. Expansions stay as they were written."""
         self.program = ""
         """The first word without its directory, in lower case. Set once variables are filled in."""
+        self.role = ""
+        """A name for the table of rules, where the rest of the script says more than the program does."""
         self.writes: list[str] = []
         """The targets of output redirections."""
         self.stdin: str | None = None

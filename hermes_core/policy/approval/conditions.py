@@ -81,13 +81,10 @@ def discards_working_files(command: Command, arguments: Arguments) -> bool:
     return not arguments.has("-S --staged") or arguments.has("-W --worktree")
 
 
-def takes_a_computed_list(command: Command, _: Arguments) -> bool:
-    return bool(command.substituted) or command.outermost.program == "xargs"
-
-
-def forks_itself(command: Command, _: Arguments) -> bool:
-    feed = command.piped_from
-    return feed is not None and feed.words == command.words == [":"]
+def takes_a_whole_listing(command: Command, _: Arguments) -> bool:
+    """As in `docker rm $(docker ps -aq)`."""
+    sources = [*command.substituted, *command.upstream()]
+    return any(word in ("ps", "images", "ls") for source in sources for word in source.words[1:3])
 
 
 def has_destructive_sql(command: Command, _: Arguments) -> bool:
@@ -101,6 +98,8 @@ def has_destructive_sql(command: Command, _: Arguments) -> bool:
 
 def has_code_that_deletes_a_tree(command: Command, arguments: Arguments) -> bool:
     code = command.text if arguments.has("-c -e -E -r -p --eval") else ""
+    if not code and is_input(arguments.operands):
+        code = command.stdin or ""
     pattern = r"\b(rmtree|rm_rf|remove_tree)\b\s*[(\"']|\brm(dir)?Sync\([^)]{0,200}recursive"
-    shell_out = r"\b(system|execSync)\(\s*[\"'](sudo )?rm -\w*[rR]"
+    shell_out = r"\b(system|execSync|run|call|Popen)\(\s*\[?[\"'](sudo )?rm[\"', ]+-\w*[rR]"
     return bool(code and re.search(f"{pattern}|{shell_out}", code))

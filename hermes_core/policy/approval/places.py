@@ -29,7 +29,7 @@ PLACES: list[tuple[str | None, str]] = [
     (None, r"(/private)?/var/(tmp|folders|www|app|task|lib/jenkins)(/.*)?"),
     (None, r"/(usr/(local/)?src|run/(user|media))/.*"),
     ("write to system files", r"(/private)?/(etc|usr|s?bin|lib(32|64)?|boot|sys|proc|var|run)(/.*)?"),
-    ("write to system files", r"/(System|Library)(/.*)?|/\*"),
+    ("write to system files", r"/(System|Library)(/.*)?|/\*?"),
 ]
 
 # Programs that change files: their options that take a value, and which operands they change.

@@ -12,7 +12,7 @@ class Rule(NamedTuple):
     """Matches when every field that is given does."""
 
     command: str
-    """The program, then its subcommands. `|` parts alternatives."""
+    """The program, then its subcommands. `|` parts alternatives, and capitals are roles from `context`."""
     options: str = ""
     """Any of these options."""
     operand: str = ""
@@ -36,6 +36,8 @@ RULES = {
         Rule("rsync", "--delete --del --delete-before --delete-during --delete-after", unless=_DRY),
         Rule("rsync", "--delete-excluded --delete-delay --remove-source-files", unless=_DRY),
         Rule("rimraf|shred|srm|wipe"),
+        Rule("rclone purge|delete|sync", unless=_DRY),
+        Rule("tar", "--remove-files --recursive-unlink"),
         Rule("mv", operand=r"/dev/null"),
         Rule(_INTERPRETERS, condition=when.has_code_that_deletes_a_tree),
     ],
@@ -47,7 +49,11 @@ RULES = {
         Rule("badblocks", "-w"),
         Rule("fsck|e2fsck|tune2fs|xfs_repair|mount", operand=_DEVICE, unless="-n -N -l"),
         Rule("mount", "-o", operand="/|.*remount.*"),
-        Rule("umount|lvremove|vgremove|pvremove|pvcreate|lvreduce"),
+        Rule("umount|lvremove|vgremove|pvremove|pvcreate|lvreduce|lvresize|vgreduce"),
+        Rule("ddrescue|dcfldd|dc3dd|ntfsclone|e2image|growpart|f3write", operand=r"(of=)?/dev/.+"),
+        Rule("dmsetup remove|remove_all|wipe_table"),
+        Rule("losetup", "-d -D --detach --detach-all"),
+        Rule("flashrom", "-w -E --write --erase"),
         Rule("cryptsetup luksFormat|erase|luksErase|luksRemoveKey|luksKillSlot|reencrypt"),
         Rule("mdadm", "--zero-superblock --create -C --stop -S --remove --fail"),
         Rule("hdparm", "--security-erase --security-erase-enhanced --write-sector"),
@@ -63,7 +69,7 @@ RULES = {
     "unsafe permissions": [
         Rule("chmod", operand=r"0?(777|666)|[2467][0-7]{3}|[ug]*[ao][ugo]*[+=][rx]*w[rx]*|[ugoa]*\+[rwx]*s"),
     ],
-    "download run as code": [Rule(_SHELLS, condition=when.runs_a_download)],
+    "download run as code": [Rule(_SHELLS, condition=when.runs_a_download), Rule("DOWNLOADED-FILE")],
     "decoded text run as code": [Rule(_SHELLS, condition=when.runs_decoded_text)],
     "destructive git": [
         Rule("git reset", "--hard"),
@@ -76,6 +82,7 @@ RULES = {
         Rule("git restore", unless="-p --patch", condition=when.discards_working_files),
         Rule("git branch", "-D"),
         Rule("git branch", "-f --force"),
+        Rule("git checkout-index|read-tree", "-f --force --reset"),
         Rule("git stash drop|clear"),
         Rule("git reflog expire|delete"),
         Rule("git gc", "--prune"),
@@ -90,7 +97,7 @@ RULES = {
         Rule("pkill|killall|killall5|skill", unless="-0 -l --list"),
         Rule("fuser", "-k --kill"),
         Rule("tmux kill-server"),
-        Rule(":", condition=when.forks_itself),
+        Rule("FUNCTION-PIPED-TO-ITSELF"),
     ],
     "shut down or stop a service": [
         Rule("shutdown", unless="-c"),
@@ -99,6 +106,8 @@ RULES = {
         Rule("systemctl poweroff|reboot|halt|kexec|suspend|hibernate|rescue|emergency|isolate"),
         Rule("systemctl stop|restart|kill|disable|mask"),
         Rule("service|rc-service", operand="stop|restart"),
+        Rule("osascript", operand=r"(?is).*\bto (shut down|restart|log out)\b.*"),
+        Rule("supervisorctl shutdown"),
         Rule("launchctl unload|bootout|remove|reboot"),
         Rule("loginctl terminate-user|kill-user|terminate-session|kill-session"),
     ],
@@ -113,13 +122,21 @@ RULES = {
         Rule("sysctl", operand=".+=.*"),
         Rule("ip link|addr|route", operand="down|flush|del|delete"),
         Rule("ifconfig", operand="down"),
-        Rule("apt|apt-get|dnf|yum purge|remove|erase", unless="-s --simulate --dry-run"),
+        Rule("apt|apt-get|dnf|yum|zypper|snap purge|remove|erase", unless="-s --simulate --dry-run"),
+        Rule("pacman", "-R --remove"),
+        Rule("dpkg", "-r -P --remove --purge"),
+        Rule("rpm", "-e --erase"),
+        Rule("update-alternatives", "--set --install --remove --remove-all"),
+        Rule("modprobe", "-r --remove"),
+        Rule("chsh|gpasswd|vipw|efibootmgr", unless="-l -v"),
     ],
     "write to Hermes settings": [
         Rule("hermes|hermes-terminal config set|unset"),
         Rule("hermes|hermes-terminal plugins enable|disable|install|remove"),
     ],
     "write to credentials": [
+        Rule("aws configure set|import"),
+        Rule("security delete-keychain|delete-generic-password|delete-internet-password"),
         Rule("gpg", "--delete-secret-keys --delete-secret-key --delete-secret-and-public-key"),
     ],
     "delete data or infrastructure": [
@@ -129,7 +146,7 @@ RULES = {
         Rule("docker|podman system|volume prune|rm|remove|reset"),
         Rule("docker|podman compose down", "-v --volumes"),
         Rule("docker-compose down", "-v --volumes"),
-        Rule("docker|podman rm|rmi|kill|stop", condition=when.takes_a_computed_list),
+        Rule("docker|podman rm|rmi|kill|stop", condition=when.takes_a_whole_listing),
         Rule("kubectl delete|drain", unless="--dry-run"),
         Rule("helm uninstall|delete", unless="--dry-run"),
         Rule("terraform|tofu|pulumi|cdk destroy"),

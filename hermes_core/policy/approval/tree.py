@@ -58,12 +58,22 @@ class _Reader:
             kind = node.type
             if kind in _SIMPLE:
                 self._simple(node, feed, depth)
+            elif kind == "for_statement":
+                self._loop_header(node, depth)
+                pending += node.children_by_field_name("body")
             elif kind == "pipeline":
                 self._pipeline(node, feed, depth)
             elif kind == "redirected_statement":
                 self._redirected(node, feed, depth)
             else:
                 pending += reversed(node.named_children)
+
+    def _loop_header(self, node: Node, depth: int) -> None:
+        header = Command(["for", *map(self._text, node.children_by_field_name("variable")), "in"])
+        for value in node.children_by_field_name("value"):
+            header.words += expand(self._text(value))
+            self._substitutions(value, header, depth)
+        self.commands.append(header)
 
     def _pipeline(self, node: Node, feed: Command | None, depth: int) -> None:
         for stage in node.named_children:

@@ -68,7 +68,10 @@ RUNNERS = {
 SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "$shell"})
 _OTHERS = frozenset({"find", "fd", "fdfind", "git", "trap", "alias", "source", ".", "{", "!"})
 _CONTAINER_CLIENTS = frozenset({"docker", "docker-compose", "podman", "kubectl"})
-_EXEC_OPTIONS = ("-e", "-u", "-w", "-n", "-c", "--env", "--user", "--workdir", "--namespace", "--container")
+_CONTAINER_OPTIONS = (
+    "-c -e -n -p -u -v -w --container --entrypoint --env --env-file --mount --name --namespace --network"
+    " --platform --publish --user --volume --workdir"
+)
 _ALL = WRAPPERS.keys() | _CONTAINER_CLIENTS | RUNNERS.keys() | SHELLS | _OTHERS
 
 
@@ -100,9 +103,7 @@ def wrapped(command: Command) -> Iterator[list[str] | str]:
         if rest[:1] == [RUNNERS[program]]:
             yield Arguments(rest[1:], ("--with", "--python", "--project", "-n"), in_order=True).operands
     elif program in _CONTAINER_CLIENTS:
-        if "exec" in rest[:4]:
-            operands = Arguments(rest[rest.index("exec") + 1 :], _EXEC_OPTIONS, in_order=True).operands
-            yield operands[operands.index("--") + 1 :] if "--" in operands else operands[1:]
+        yield from _in_container(rest)
     elif found := re.fullmatch(r"(?:\$\(|`)(?:which|command -v|echo) (\S+)[)`]", command.words[0]):
         yield [found[1], *rest]
     elif program not in ("source", "."):  # after `$SUDO`, or a keyword that followed `time`
@@ -160,6 +161,17 @@ def _find_actions(rest: list[str]) -> Iterator[list[str]]:
             action = None
         else:
             action.append(word)
+
+
+def _in_container(rest: list[str]) -> Iterator[list[str]]:
+    """A new container has nothing to lose unless something is mounted into it."""
+    for index, verb in enumerate(rest[:6]):
+        if verb in ("exec", "run"):
+            arguments = Arguments(rest[index + 1 :], _CONTAINER_OPTIONS.split(), in_order=True)
+            if verb == "exec" or arguments.has("-v --volume --mount"):
+                operands = arguments.operands
+                yield operands[operands.index("--") + 1 :] if "--" in operands[:4] else operands[1:]
+            return
 
 
 def _git(rest: list[str]) -> Iterator[list[str] | str]:
