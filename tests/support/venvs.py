@@ -22,7 +22,7 @@ _CACHE = os.environ.get("UV_CACHE_DIR", str(REPO / ".cache" / "uv"))
 
 def uv(*args, env=None):
     """Runs uv, which must succeed."""
-    environ = {"UV_NATIVE_TLS": "1", **os.environ, "UV_CACHE_DIR": _CACHE, **(env or {})}
+    environ = {"UV_SYSTEM_CERTS": "1", **os.environ, "UV_CACHE_DIR": _CACHE, **(env or {})}
     done = subprocess.run([UV, *map(str, args)], env=environ, capture_output=True, text=True, timeout=280)
     assert done.returncode == 0, done.stderr
     return done
@@ -60,7 +60,7 @@ class Venv:
         environ |= {"VIRTUAL_ENV": str(self.path), "PATH": f"{self.bin}{os.pathsep}{environ['PATH']}"}
         return subprocess.run(
             [self.bin / program, *map(str, args)],
-            env={"UV_NATIVE_TLS": "1", **environ, **(env or {})},
+            env={"UV_SYSTEM_CERTS": "1", **environ, **(env or {})},
             cwd=cwd,
             capture_output=True,
             text=True,

@@ -1,0 +1,94 @@
+"""What a check is, and the two ways in which it ends early."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from hermes_sdk.testing.trial import Trial
+
+Level = Literal["required", "full", "advice"]
+Body = Callable[["Trial"], None]
+
+
+class Failure(Exception):
+    """The backend did not do what the check expects."""
+
+    def __init__(self, expected: str, happened: str) -> None:
+        super().__init__(f"Expected: {expected}\nHappened: {happened}")
+        self.expected = expected
+        self.happened = happened
+
+
+class Blocked(Failure):
+    """There was no working sandbox, so the check never reached its subject."""
+
+
+class Skip(Exception):
+    """The check does not apply to this backend. Its one argument is the reason."""
+
+
+def require(condition: object, expected: str, happened: str) -> None:
+    if not condition:
+        raise Failure(expected, happened)
+
+
+def show(value: object, limit: int = 240) -> str:
+    """A value's repr, without its middle if it is long."""
+    text = repr(value)
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]} ... {text[-limit // 2 :]} ({len(text):,} characters)"
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    level: Level
+    title: str
+    fix: str
+    body: Body
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command of a script, and its result. None accepts any output, or any code but 0."""
+
+    command: str
+    output: str | None = ""
+    code: int | None = 0
+    options: Mapping[str, Any] | None = None
+
+
+class Group(list[Check]):
+    """The checks of one subject. Their ids are `name.check`, and `fix` is their usual remedy."""
+
+    def __init__(self, name: str, *, fix: str) -> None:
+        super().__init__()
+        self.name = name
+        self.fix = fix
+
+    def add(self, level: Level = "required", *, fix: str = "") -> Callable[[Body], Body]:
+        """Decorates a check. The function's name gives the id, and its docstring the title."""
+
+        def register(body: Body) -> Body:
+            self.append(
+                Check(f"{self.name}.{body.__name__}", level, body.__doc__ or "", fix or self.fix, body)
+            )
+            return body
+
+        return register
+
+    def script(self, name: str, title: str, *steps: Step, level: Level = "required", fix: str = "") -> None:
+        """Adds a check that runs commands one after another and compares their results."""
+
+        def body(trial: "Trial") -> None:
+            box = trial.sandbox()
+            for step in steps:
+                box.expect(step.command, step.output, step.code, **(step.options or {}))
+
+        self.append(Check(f"{self.name}.{name}", level, title, fix or self.fix, body))

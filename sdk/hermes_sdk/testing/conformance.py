@@ -1,0 +1,95 @@
+"""The kit as a pytest class."""
+
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import pytest
+
+from hermes_sdk.provider import TerminalEnvironmentProvider
+from hermes_sdk.testing.check import Check
+from hermes_sdk.testing.checks import CHECKS
+from hermes_sdk.testing.runner import Outcome, Runner, validate
+from hermes_sdk.testing.trial import PATIENCE, Trial
+
+_RUNNERS = pytest.StashKey[dict[object, Runner]]()
+_OUTCOMES = pytest.StashKey[dict[tuple[object, str], Outcome]]()
+
+
+class ProviderConformance:
+    """Subclass it under a name that starts with `Test`, and supply a `provider` fixture of any scope."""
+
+    level: ClassVar[str] = "auto"
+    """`required`, `full`, or `auto`: full for a stream into a sandbox with bash, otherwise required."""
+
+    create_arguments: ClassVar[Mapping[str, Any]] = {}
+    """Replaces arguments of `create_environment`, such as `image`, `cwd` and `container_config`."""
+
+    expected_failures: ClassVar[Mapping[str, str]] = {}
+    """The ids of checks that the backend cannot pass, each with the reason."""
+
+    patience: ClassVar[int] = PATIENCE
+    """Seconds after which a call counts as hung. Creating a sandbox may take nine times as long."""
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if metafunc.function.__name__ != "test_conformance":
+            return
+        validate(CHECKS, self.level, self.expected_failures)
+        # The kit has time limits of its own, and one test may run all the checks.
+        marks = [pytest.mark.timeout(0)] if metafunc.config.pluginmanager.hasplugin("timeout") else []
+        metafunc.parametrize("check", [pytest.param(check, id=check.id, marks=marks) for check in CHECKS])
+
+    def test_conformance(
+        self, provider: TerminalEnvironmentProvider, check: Check, request: pytest.FixtureRequest
+    ) -> None:
+        outcome = self._outcome(provider, check, request)
+        if outcome.status == "failed":
+            pytest.fail(f"{check.title}\n{outcome.detail}", pytrace=False)
+        if outcome.status == "expected":
+            pytest.xfail(self.expected_failures[check.id])
+        if outcome.status != "passed":
+            pytest.skip(f"{check.id}: {outcome.detail}")
+
+    def _outcome(
+        self, provider: TerminalEnvironmentProvider, check: Check, request: pytest.FixtureRequest
+    ) -> Outcome:
+        group, variant = request.node.parent, _variant(request.node)
+        runners = group.stash.setdefault(_RUNNERS, {})
+        outcomes = group.stash.setdefault(_OUTCOMES, {})
+        if (variant, check.id) in outcomes:
+            return outcomes.pop((variant, check.id))
+
+        fixture = request._fixture_defs.get("provider")  # pytest has no public way to learn a fixture's scope
+        if variant not in runners:
+            trial = Trial(provider, arguments=self.create_arguments, patience=self.patience)
+            runners[variant] = Runner(trial, self.level, self.expected_failures)
+            close = partial(_close, runners, variant)
+            group.addfinalizer(close)
+            if fixture:
+                fixture.addfinalizer(close)
+        runner = runners[variant]
+        outcome = runner.run(check)
+        if fixture and fixture.scope == "function":
+            # This provider ends with this test. Running the other checks now spares a sandbox for each.
+            for item in request.session.items:
+                other = _parameters(item).get("check")
+                if item.parent is group and _variant(item) == variant and other and other is not check:
+                    outcomes[variant, other.id] = runner.run(other)
+        return outcome
+
+
+def _parameters(item: pytest.Item) -> Mapping[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def _variant(item: pytest.Item) -> object:
+    """Tells apart the providers of a parametrized fixture."""
+    return tuple(id(value) for name, value in _parameters(item).items() if name != "check")
+
+
+def _close(runners: dict[object, Runner], variant: object) -> None:
+    if runner := runners.pop(variant, None):
+        runner.trial.close()
+        for problem in runner.trial.problems:
+            warnings.warn(runner.mask(problem), stacklevel=1)
