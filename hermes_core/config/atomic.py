@@ -22,6 +22,7 @@ def rewrite(edits: Mapping[Path, Callable[[str], str]]) -> bool:
             for path, target in sorted(targets.items(), key=lambda pair: pair[1]):
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 stack.enter_context(FileLock(_beside(target, "lock"), timeout=LOCK_SECONDS))
+                _hand_over(_beside(target, "lock"), like=target)
             drafts = {}
             for path, edit in edits.items():
                 if (data := _edited(path, edit)) is not None:
@@ -45,6 +46,13 @@ def rewrite(edits: Mapping[Path, Callable[[str], str]]) -> bool:
 
 def _beside(target: Path, suffix: str) -> Path:
     return target.with_name(f".{target.name.lstrip('.')}.{suffix}")
+
+
+def _hand_over(path: Path, like: Path) -> None:
+    """After `sudo hermes config set`, the user must still be able to read and lock their own file."""
+    owner = (like if like.exists() else like.parent).stat()
+    with suppress(PermissionError):  # only root may give a file away
+        os.lchown(path, owner.st_uid, owner.st_gid)
 
 
 def _edited(path: Path, edit: Callable[[str], str]) -> bytes | None:
@@ -73,9 +81,8 @@ def _write(draft: Path, data: bytes, like: Path) -> None:
         raise PermissionError(0, "it is read-only")
     draft.unlink(missing_ok=True)
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        _hand_over(draft, like)
         if old:
-            with suppress(PermissionError):  # only root may give a file away
-                os.fchown(file.fileno(), old.st_uid, old.st_gid)
             os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
         file.write(data)
         file.flush()

@@ -30,11 +30,13 @@ def statements(text: str) -> Iterator[Statement]:
         written, value = binding.original.string, binding.value
         if value == written.partition("=")[2].strip() and re.search(r"=\s+#", written):
             value = ""  # `NAME= # a comment`
+        elif value and "\r" in written.strip():
+            value = re.sub(r"\r\n?", "\n", value)  # a value of several lines, saved on Windows
         yield Statement(
             written,
             line + _line_breaks(_blank_start(written)),
             binding.key,
-            value and value.replace("\r\n", "\n"),
+            value,
             binding.error or (binding.key is not None and value is None),
         )
         line += _line_breaks(written)

@@ -30,7 +30,7 @@ def _directory(value: Any) -> str:
 
 _IMAGE = "nousresearch/hermes-sandbox:desktop"
 _MAX_SECONDS = 1_000_000_000  # beyond this, the system's timers overflow
-_BACKEND = matching("the name of a backend", re.compile(r"\w[\w.-]*"), lower=True)
+_BACKEND = matching("the name of a backend", re.compile(r"\w([\w.-]*\w)?", re.ASCII), lower=True)
 _SECONDS = number("a number of seconds above 0", lambda n: 0 < n <= _MAX_SECONDS)
 _SECONDS_OR_0 = number("a number of seconds, 0 or more", lambda n: 0 <= n <= _MAX_SECONDS)
 _MEGABYTES = number("a whole number of MB, 0 or more", lambda n: n >= 0, as_type=int)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hermes_core.config.checking import checked
 from hermes_core.config.keys import KeyPath
 from hermes_core.config.kinds import ANYTHING, BOOLEAN, MAPPING, TEXT, Kind, list_of, natural, number, one_of
-from hermes_core.config.layers import checked
 from hermes_core.config.problems import Problem
 from hermes_core.config.spelling import closest
 from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, plain

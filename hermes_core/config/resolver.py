@@ -21,6 +21,7 @@ from hermes_core.config.scope import Scope
 from hermes_core.config.sources import load_config, load_env, load_managed, load_project, values_of
 from hermes_core.config.tree import Leaf, Tree, find, leaves, merge, nest, plain
 from hermes_core.config.variables import Variable
+from hermes_sdk import ConfigError
 
 _BACKEND = ("terminal", "backend")
 _DENY = ("approvals", "deny")
@@ -48,6 +49,8 @@ def examine(launch: Launch) -> Scope:
     variables = {**shell, **env.variables, **managed.env.variables}
 
     overlay = given_layer("launch overlay", launch.overlay)
+    if isinstance(launch.backend, str) and not launch.backend.strip():  # as from `--backend "$UNSET"`
+        raise ConfigError("The backend's name is empty.", hint="Name one, or leave out --backend.")
     choice = given_layer("--backend", {"terminal.backend": launch.backend})
     layers = (  # lowest first
         default_layer(),

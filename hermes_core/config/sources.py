@@ -15,8 +15,8 @@ from hermes_core.config.tree import merge
 from hermes_core.config.variables import Source, Variable, read_variables
 from hermes_sdk import ConfigError
 
-_last_good: dict[Path, str] = {}
-"""The text of each file when this process last found nothing wrong with it."""
+_last_good: dict[Path, tuple[str, "Loaded"]] = {}
+"""The text of each file, and what it gave, when this process could last use it."""
 
 
 class Loaded(NamedTuple):
@@ -118,22 +118,25 @@ def values_of(variables: Mapping[str, Variable]) -> dict[str, str]:
 
 
 def _load(path: Path, build: Callable[[str], Loaded], strict: bool) -> Loaded:
+    text = None
     try:
         file = read_file(path)
     except ConfigError as error:
-        text, empty = None, build("")
-        now = Loaded(empty.layer._replace(problems=(Problem.of(error),)), {}, readable=False)
+        now = Loaded(build("").layer._replace(problems=(Problem.of(error),)), {}, readable=False)
     else:
         if file is None:
             _last_good.pop(path, None)
             return build("")._replace(exists=False)
         text, now = file.text, build(file.text)
-        if not now.broken:
-            _last_good[path] = text
-            return now
-    earlier = _last_good.get(path)
-    if earlier is None or earlier == text or strict or (good := build(earlier)).broken:
-        return now
-    layer = now.layer._replace(tree=merge(good.layer.tree, now.layer.tree))
-    kept = now._replace(layer=layer, variables={**good.variables, **now.variables})
-    return kept.with_problems(lambda problem: problem.eased("error", "The last good settings stay in force."))
+    good_text, good = _last_good.get(path, ("", None))
+    if now.broken and good and text != good_text and not strict:
+        layer = now.layer._replace(tree=merge(good.layer.tree, now.layer.tree))
+        kept = now._replace(layer=layer, variables={**good.variables, **now.variables})
+        return kept.with_problems(
+            lambda problem: problem.eased("error", "The last good settings stay in force.")
+        )
+    # The valid pins of a file with a wrong value are in force too, so they are worth keeping.
+    has_pins = now.layer.name.startswith("managed") and (now.layer.tree or now.variables)
+    if text is not None and (has_pins or not now.broken):
+        _last_good[path] = text, now
+    return now

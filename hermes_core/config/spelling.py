@@ -22,6 +22,8 @@ def intended_key(path: KeyPath) -> str | None:
     key, name = ".".join(path), _form(path[-1])
     if key in AGENT_KEYS or key in SETTINGS:
         return None
+    if len(path) == 1 and "." in name:
+        return closest(name, SETTINGS, cutoff=0.9)
     if len(path) == 1:  # a section's name, or a setting that lost its indentation
         if f"terminal.{name}" in SETTINGS:
             return f"terminal.{name}"
@@ -32,6 +34,13 @@ def intended_key(path: KeyPath) -> str | None:
         return closest(name, similar, cutoff=0.82) if similar else None
     if name in SETTINGS or name in SECTIONS:  # indented too far
         return name
+    if name.endswith("_image"):  # any plugin may have one, so only the backend's name can be misspelt
+        stem = name.removesuffix("_image")
+        backends = [
+            known[len("terminal.") : -len("_image")] for known in SETTINGS if known.endswith("_image")
+        ]
+        match = closest(stem, [backend for backend in backends if stem == backend or backend not in stem])
+        return match and f"terminal.{match}_image"
     siblings = [known.partition(".")[2] for known in SETTINGS if known.startswith(f"{path[0]}.")]
     match = closest(name, siblings)
     return _SYNONYMS.get(key) or (match and f"{path[0]}.{match}")

@@ -10,6 +10,10 @@ from typing import NamedTuple
 from hermes_sdk import ConfigError
 
 MAX_BYTES = 1_048_576
+# These three count with aliases and references expanded.
+MAX_DEPTH = 32
+MAX_NODES = 100_000
+MAX_CHARACTERS = 4_000_000
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -56,6 +60,8 @@ def decode(data: bytes, path: Path) -> TextFile:
     mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
     if not mark and b"\0" in data[:2]:
         encoding = "utf-16-be" if data.startswith(b"\0") else "utf-16-le"
+    if mark and data.startswith(mark * 2):  # two tools each added one
+        mark *= 2
     body = data[len(mark) :]
     try:
         text = body.decode(encoding)

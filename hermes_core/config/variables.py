@@ -45,7 +45,7 @@ def read_variables(text: str, path: Path, source: Source) -> tuple[dict[str, Var
 
 
 def referenced_names(text: str) -> list[str]:
-    return sorted({name for escaped, name, _ in _REFERENCE.findall(text) if not escaped})
+    return [name for escaped, name, _ in _REFERENCE.findall(text) if not escaped]
 
 
 def expand(value: Any, variables: Mapping[str, str], *, must_exist: bool) -> Any:

@@ -5,6 +5,7 @@ parser's positions, and the result is read again to prove that nothing else chan
 """
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -38,9 +39,11 @@ def with_value(text: str, path: KeyPath, value: Any, source: object) -> str:
         after = parse(edited, source).plain() or {}
     except ConfigError as error:
         raise refusal from error
-    if _comparable(after) != expected:
-        raise refusal
-    return edited
+    if _comparable(after) == expected:
+        return edited
+    if text[-1:] not in "\r\n":  # a `|` scalar on the last line takes in any line break that follows
+        return with_value(text + newline_of(text), path, value, source)
+    raise refusal
 
 
 def value_at(data: Any, path: KeyPath) -> Any:
@@ -61,6 +64,10 @@ def render(value: Any) -> str:
         return repr(value) if "e" not in repr(value) else f"{value:.17f}"
     if isinstance(value, int | None):
         return json.dumps(value)
+    if not isinstance(value, str | os.PathLike):
+        raise ConfigError(
+            f"A {type(value).__name__} cannot be stored in config.yaml.", hint="Give it as text."
+        )
     if _SAFE.fullmatch(text := str(value)):
         return text
     quoted = json.dumps(text, ensure_ascii=False)

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from hermes_core.config.kinds import Bare
+from hermes_core.config.textfile import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
 from hermes_sdk import ConfigError
 
-MAX_DEPTH = 32
-MAX_NODES = 100_000
-MAX_CHARACTERS = 4_000_000
-
+_TOO_DEEP = f"the nesting exceeds the limit of {MAX_DEPTH} levels", "Flatten it."
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
@@ -50,7 +48,7 @@ def parse(text: str, source: object) -> Node:
 
 
 def parse_value(text: str) -> Any:
-    return _Reader(text, "The value").document().plain()
+    return _Reader(str(text), "The value").document().plain()
 
 
 def key_lines(node: Node, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -114,14 +112,16 @@ class _Reader:
 
     def collection(self, opening: Any, depth: int) -> Node:
         children = []
-        event: Any
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+        for event in self.events:
+            end = event.end_mark.index
+            if isinstance(event, yaml.CollectionEndEvent):
+                break
             children.append(self.node(event, depth + 1))
         return Node(
             self.mapping(children) if isinstance(opening, yaml.MappingStartEvent) else children,
             opening.start_mark.line + 1,
             opening.start_mark.index,
-            event.end_mark.index if opening.flow_style else children[-1].end,
+            end if opening.flow_style else children[-1].end,
             "flow" if opening.flow_style else "block",
             1 + max((child.height for child in children), default=0),
         )
@@ -149,7 +149,7 @@ class _Reader:
         self.nodes += nodes
         self.characters += characters
         if depth > MAX_DEPTH:
-            raise self.error(line, f"the nesting exceeds the limit of {MAX_DEPTH} levels", "Flatten it.")
+            raise self.error(line, *_TOO_DEEP)
         if self.nodes > MAX_NODES or self.characters > MAX_CHARACTERS:
             limit = f"{MAX_NODES:,} values or {MAX_CHARACTERS:,} characters"
             raise self.error(line, f"with aliases expanded, it exceeds the limit of {limit}", "Shorten it.")
@@ -160,6 +160,10 @@ class _Reader:
         problem = f"not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line + 1 < line:
             problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
+        if "nesting depth" in problem:  # the parser looks ahead, and may meet its own limit first
+            return self.error(line, *_TOO_DEEP)
+        if lines[line - 1].startswith("```"):
+            return self.error(line, "a Markdown fence was pasted with the settings", "Remove the ``` lines.")
         if re.match(r" *\t", lines[line - 1]):
             return self.error(line, "the line is indented with a tab", "YAML needs spaces there.")
         return self.error(line, problem, "Check the indentation, quotes and brackets there.")
