@@ -16,9 +16,11 @@ from hermes_core.config.problems import Level, Problem
 from hermes_core.config.secrets import masked
 from hermes_core.config.spelling import intended_key
 from hermes_core.config.textfile import MAX_CHARACTERS, MAX_DEPTH
-from hermes_core.config.tree import Leaf, Origin, Tree, merge, nest
+from hermes_core.config.tree import Leaf, Origin, Tree, nest
 from hermes_core.config.variables import expand, referenced_names
 from hermes_sdk import ConfigError
+
+_ENOUGH_PROBLEMS = 200  # looking for the intended key is slow, and nobody reads more
 
 
 def checked(path: KeyPath, value: Any, kind: Kind, origin: Origin, written: Any = None) -> Any:
@@ -40,6 +42,15 @@ def _remedy(key: str, kind: Kind, origin: Origin) -> str:
     if origin.variable:
         return f"Correct or remove {origin.variable}."
     return f"Correct that line, or run: hermes config unset {key}" if origin.path else ""
+
+
+def _graft(tree: Tree, name: str, child: Tree | Leaf) -> None:
+    """Merges in place. Dotted keys add to one branch again and again, and copying it would be quadratic."""
+    if isinstance(branch := tree.get(name), dict) and isinstance(child, dict):
+        for key, grandchild in child.items():
+            _graft(branch, key, grandchild)
+    else:
+        tree[name] = child
 
 
 class TreeBuilder:
@@ -79,10 +90,8 @@ class TreeBuilder:
             except ConfigError as error:
                 self.problems.append(Problem.of(error, (*parent, name)))
                 continue
-            if child and name in tree:
-                tree = merge(tree, {name: child})
-            elif child:
-                tree[name] = child
+            if child:
+                _graft(tree, name, child)
         return tree
 
     def is_dotted(self, parent: KeyPath, first: str) -> bool:
@@ -135,6 +144,8 @@ class TreeBuilder:
         return value
 
     def check_spelling(self, path: KeyPath, *, known: bool) -> None:
+        if len(self.problems) >= _ENOUGH_PROBLEMS:
+            return
         key, origin = ".".join(path), self.origin(path)
         level: Level
         if meant := intended_key(path):

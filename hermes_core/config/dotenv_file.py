@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hermes_core.config.textfile import newline_of
+from hermes_sdk import ConfigError
+
+MAX_LINES = 5000
+MAX_BLANKS = 200  # the parser takes quadratic time over a run of them
 
 _HEAD = re.compile(r"""\s*(?:export\s+)?(?:'[^']+'|[^=\#\s]+)[^\S\r\n]*=?[^\S\r\n]*""")
 _VALUE = re.compile(r"""(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\r\n]*?(?=\s+\#|\s*$)""")
@@ -18,6 +22,14 @@ class Statement(NamedTuple):
     name: str | None
     value: str | None
     malformed: bool
+
+
+def require_within_limits(text: str, path: object) -> None:
+    if _line_breaks(text) > MAX_LINES:
+        raise ConfigError(f"{path} exceeds the limit of {MAX_LINES:,} lines.", hint="Shorten it.")
+    if run := re.search(rf"\S[^\S\r\n]{{{MAX_BLANKS + 1}}}", text):
+        place = f"{path}, line {_line_breaks(text[: run.start()]) + 1}"
+        raise ConfigError(f"{place} exceeds the limit of {MAX_BLANKS} blanks in a row.", hint="Remove them.")
 
 
 def statements(text: str) -> Iterator[Statement]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from hermes_core.config.dotenv_file import statements
+from hermes_core.config.dotenv_file import require_within_limits, statements
 from hermes_core.config.locations import LOCATION_VARIABLES
 from hermes_core.config.problems import Problem
 from hermes_sdk import ConfigError
@@ -28,6 +28,10 @@ class Variable(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_variables(text: str, path: Path, source: Source) -> tuple[dict[str, Variable], tuple[Problem, ...]]:
+    try:
+        require_within_limits(text, path)
+    except ConfigError as error:
+        return {}, (Problem.of(error),)
     variables, problems = {}, []
     for statement in statements(text):
         place = f"{path}, line {statement.line}"

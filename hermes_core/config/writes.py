@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hermes_core.config.dotenv_file import statements, with_variable
+from hermes_core.config.dotenv_file import require_within_limits, statements, with_variable
 from hermes_core.config.keys import SECTIONS, SETTINGS, VARIABLE_KEYS, kind_of, split_key
 from hermes_core.config.kinds import VARIABLE_NAME, Bare, structured
 from hermes_core.config.layers import Layer, given_layer, variable_layer
@@ -174,9 +174,11 @@ def _with_variables(text: str, variables: Mapping[str, str | None], path: Path) 
             found.name: found.value for found in statements(text) if found.name and found.value is not None
         }
 
+    require_within_limits(text, path)
     expected = {name: value for name, value in {**read(text), **variables}.items() if value is not None}
     for name, value in variables.items():
         text = with_variable(text, name, value)
+    require_within_limits(text, path)
     if read(text) != expected:
         raise ConfigError(
             f"{', '.join(variables)} cannot be written to {path} so that it reads back the same.",

@@ -117,6 +117,15 @@ def test_a_malformed_line_that_may_name_the_backend_is_an_error(machine, text):
         current()
 
 
+@pytest.mark.parametrize("text", ["A=x" + " " * 900_000 + "y", "a b\n" * 200_000], ids=["blanks", "lines"])
+def test_a_dotenv_file_past_a_limit_is_refused_and_a_project_s_is_ignored(machine, text):
+    (machine.work / ".env").write_text(text)
+    assert current().warnings == ()
+    (machine.home / ".env").write_text(text)
+    with pytest.raises(ConfigError, match="exceeds the limit"):
+        current()
+
+
 def test_another_malformed_line_warns_without_being_quoted(machine):
     write(machine.home / ".env", "A=1\nTOKEN canary\nB=2")
     scope = current()
