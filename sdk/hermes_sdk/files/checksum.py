@@ -1,0 +1,30 @@
+"""Checksums as a sandbox prints them: by POSIX `cksum`, or by `md5sum` in a busybox built without that."""
+
+import hashlib
+import zlib
+
+DEFINE_CHECKSUM = 'checksum() { if command -v cksum >/dev/null; then cksum "$@"; else md5sum "$@"; fi; }\n'
+
+# zlib has the same polynomial with the bits in the opposite order.
+_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+
+class Checksum:
+    def __init__(self) -> None:
+        self.size = 0
+        self._crc = 0xFFFFFFFF
+        self._md5 = hashlib.md5(usedforsecurity=False)
+
+    def update(self, data: bytes) -> None:
+        self.size += len(data)
+        self._md5.update(data)
+        self._crc = zlib.crc32(data.translate(_REVERSED), self._crc)
+
+    def spellings(self) -> tuple[str, str]:
+        """The first word that each of the two programs prints."""
+        length = self.size.to_bytes((self.size.bit_length() + 7) // 8, "little")
+        crc = zlib.crc32(length.translate(_REVERSED), self._crc)
+        return str(int(f"{crc:032b}"[::-1], 2)), self._md5.hexdigest()
+
+    def matches(self, printed: bytes) -> bool:
+        return b"".join(printed.split()[:1]).decode(errors="replace") in self.spellings()

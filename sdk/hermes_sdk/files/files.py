@@ -1,0 +1,140 @@
+"""The file operations of a session."""
+
+import io
+import os
+import posixpath
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from hermes_sdk.errors import FileError, InputError
+from hermes_sdk.files.receive import Receiver
+from hermes_sdk.files.remote import MAKE_SCRATCH, path_word, run_script, unique_name
+from hermes_sdk.files.send import FIND_SCRATCH, Sender, remove_scratch, removed_on_failure
+
+if TYPE_CHECKING:
+    from hermes_sdk.shell.base import ShellEnvironment
+
+Progress = Callable[[int, int], None]
+"""Called with the bytes done and the bytes in all."""
+
+AnyPath = str | os.PathLike[str]
+
+_MUST_EXIST = '[ -e "$path" ] || fail "no such file or directory"\n'
+_IS_DIRECTORY = '[ ! -d "$path" ] || echo directory'
+_ARCHIVE = """
+cd "$path" || exit
+COPYFILE_DISABLE=1 tar -cf "$scratch/data" --exclude="$scratch_name" . >"$scratch/errors" 2>&1 ||
+    fail "$(tail -n 5 "$scratch/errors")"
+printf %s "$scratch/data"
+"""
+
+
+class Files:
+    """Sandbox paths may be absolute, relative to the shell's directory, or start with `~`."""
+
+    def __init__(self, environment: "ShellEnvironment") -> None:
+        self.environment = environment
+
+    def read(self, path: AnyPath) -> bytes:
+        content = io.BytesIO()
+        Receiver(self.environment, path_word(path), f"read {path}").copy(content.write, None)
+        return content.getvalue()
+
+    def write(self, path: AnyPath, data: bytes | str | IO[bytes]) -> None:
+        """Replaces the file atomically and keeps its mode, or makes it and its parents. Text is UTF-8."""
+        Sender(self.environment, f"write {path}").replace(_stream_of(data), path_word(path))
+
+    def is_directory(self, path: AnyPath) -> bool:
+        return bool(run_script(self.environment, f"look at {path}", _IS_DIRECTORY, path=path_word(path)))
+
+    def upload(self, host_path: AnyPath, path: AnyPath, progress: Progress | None = None) -> list[str]:
+        """Copies a file to `path`, or into it if it is a directory. A tree's contents are merged into it.
+
+        Returns the names left out, which are sockets, pipes and devices.
+        """
+        source, action = Path(host_path), f"upload {host_path} to {path}"
+        with _host_errors(action):
+            status = source.stat()
+            if stat.S_ISDIR(status.st_mode):
+                from hermes_sdk.files.pack import send_tree, walk
+
+                word = path_word(path)
+                return send_tree(self.environment, action, source, word, walk(source), progress=progress)
+            if not stat.S_ISREG(status.st_mode):
+                raise FileError(f"Cannot {action}: it is not a regular file.", hint="Save it as one first.")
+            report = progress and (lambda done: progress(done, max(done, status.st_size)))
+            with source.open("rb") as file:
+                Sender(self.environment, action, report).replace(
+                    file, path_word(path), name=path_word(f"./{source.name}"), mode=status.st_mode & 0o777
+                )
+        return []
+
+    def download(self, path: AnyPath, host_path: AnyPath, progress: Progress | None = None) -> list[str]:
+        """The reverse of `upload`. Links that lead outside a tree are left out too."""
+        action = f"download {path} to {host_path}"
+        with _host_errors(action):
+            if run_script(self.environment, action, _MUST_EXIST + _IS_DIRECTORY, path=path_word(path)):
+                return self._download_tree(path_word(path), Path(host_path), action, progress)
+            target = Path(host_path)
+            if target.is_dir() or os.fspath(host_path).endswith("/"):
+                target /= posixpath.basename(path)
+            self._download_file(path_word(path), target, action, progress)
+        return []
+
+    def _download_file(self, word: str, target: Path, action: str, progress: Progress | None) -> None:
+        from hermes_sdk.files.unpack import new_file_at
+
+        if target.exists() and not target.is_file():
+            raise FileError(
+                f"Cannot {action}: the target is not a regular file.", hint="Name another target."
+            )
+        receiver = Receiver(self.environment, word, action)
+        with new_file_at(target) as file:
+            receiver.copy(file.write, progress)
+            os.fchmod(file.fileno(), (target.stat().st_mode if target.exists() else receiver.mode) & 0o777)
+
+    def _download_tree(self, word: str, target: Path, action: str, progress: Progress | None) -> list[str]:
+        import tarfile
+        import tempfile
+
+        from hermes_sdk.files.unpack import unpack
+
+        name = unique_name("part")
+        with tempfile.TemporaryFile() as archive:
+            with removed_on_failure(self.environment, FIND_SCRATCH, scratch_name=name):
+                made = run_script(
+                    self.environment, action, MAKE_SCRATCH + _ARCHIVE, path=word, scratch_name=name
+                )
+                Receiver(self.environment, path_word(os.fsdecode(made)), action).copy(archive.write, progress)
+            remove_scratch(self.environment, FIND_SCRATCH, scratch_name=name)
+            archive.seek(0)
+            try:
+                return unpack(archive, target)
+            except (tarfile.TarError, ValueError, OverflowError) as error:
+                message = f"Cannot {action}: the sandbox sent a broken archive ({error})."
+                raise FileError(message, hint="Check its tar program.") from error
+
+
+def _stream_of(data: bytes | str | IO[bytes]) -> IO[bytes]:
+    if isinstance(data, str):
+        try:
+            return io.BytesIO(data.encode(errors="surrogateescape"))
+        except UnicodeEncodeError as error:
+            raise InputError(f"The text is not valid Unicode: {error}.", hint="Pass bytes.") from error
+    if isinstance(data, bytes | bytearray | memoryview):
+        return io.BytesIO(data)
+    if isinstance(data, io.TextIOBase) or not hasattr(data, "read"):
+        raise InputError(f"Cannot write a {type(data).__name__}.", hint="Pass bytes, text or a binary file.")
+    return data
+
+
+@contextmanager
+def _host_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        hint = "Check the path, its permissions and the free space on this machine."
+        raise FileError(f"Cannot {action}: {error}", hint=hint) from error

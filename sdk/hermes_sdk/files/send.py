@@ -1,0 +1,125 @@
+"""Bytes into a sandbox: appended to a private file piece by piece, verified, and only then used."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING
+
+from hermes_sdk.errors import HermesError
+from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
+from hermes_sdk.files.remote import MAKE_SCRATCH, run_script, unique_name
+
+if TYPE_CHECKING:
+    from hermes_sdk.shell.base import ShellEnvironment
+
+_PIECE_SIZE = 4 << 20
+
+# Sets `scratch` to the directory that MAKE_SCRATCH made in an earlier step.
+FIND_SCRATCH = """
+for base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$HOME"; do
+    scratch=$base/$scratch_name
+    [ -d "$scratch" ] && break
+done
+"""
+
+# A write goes through a symbolic link, as `>` does. The new file starts beside the old, so that mv is atomic.
+_BESIDE_TARGET = """
+case $path in */) path=$path$name ;; *) [ ! -d "$path" ] || path=$path/$name ;; esac
+hops=0
+while [ -L "$path" ]; do
+    [ $((hops += 1)) -le 40 ] || fail "too many levels of symbolic links"
+    link=$(ls -ldn "$path" && echo x) || exit
+    link=${link#*"$path -> "}
+    link=${link%?x}
+    case $link in /*) path=$link ;; *) path=${path%/*}/$link ;; esac
+done
+scratch=${path%/*}/$scratch_name
+"""
+_PREPARE_TARGET = """
+case $path in */) fail "it is a directory" ;; esac
+[ ! -d "$path" ] || fail "it is a directory"
+[ ! -e "$path" ] || [ -f "$path" ] || fail "it is not a regular file"
+[ ! -e "$path" ] || [ -w "$path" ] || fail "permission denied"
+[ -d "${path%/*}/" ] || mkdir -p "${path%/*}" || exit
+mkdir -m 700 "$scratch" || exit
+"""
+_REPLACE_TARGET = """
+if [ -e "$path" ]; then
+    set -- $(ls -ldn "$path")
+    chown "$3:$4" "$scratch/data" 2>/dev/null || chgrp "$4" "$scratch/data" 2>/dev/null
+    letters=${1#?} mode=0
+    for bit in 256 128 64 32 16 8 4 2 1; do
+        case $letters in [rwxst]*) mode=$((mode + bit)) ;; esac
+        case $bit$letters in 64[sS]*) mode=$((mode + 2048)) ;; 8[sS]*) mode=$((mode + 1024)) ;; esac
+        letters=${letters#?}
+    done
+    mode=$(printf %o "$mode")
+fi
+[ -z "$mode" ] || chmod "$mode" "$scratch/data" || exit
+mv -f "$scratch/data" "$path"
+"""
+_VERIFY = f"""{DEFINE_CHECKSUM}
+found=$(checksum <"$scratch/data") || exit
+set -- $found
+[ "$1" = "$crc" ] || [ "$1" = "$md5" ] || fail "the data arrived damaged"
+"""
+
+
+class Sender:
+    def __init__(
+        self, environment: "ShellEnvironment", action: str, progress: Callable[[int], None] | None = None
+    ) -> None:
+        self._environment = environment
+        self._action = action
+        self._progress = progress
+
+    def replace(self, source: IO[bytes], path: str, *, name: str = "''", mode: int | None = None) -> None:
+        """Writes one file atomically. It is called `name` if `path` is a directory; a new one gets `mode`."""
+        octal = "" if mode is None else f"{mode:o}"
+        self._send(source, _BESIDE_TARGET, _PREPARE_TARGET, _REPLACE_TARGET, path=path, name=name, mode=octal)
+
+    def process(self, source: IO[bytes], script: str, **words: object) -> bytes:
+        """Runs `script` with the bytes in the file `$scratch/data`, and returns its output."""
+        return self._send(source, FIND_SCRATCH, MAKE_SCRATCH, script, **words)
+
+    def _send(self, source: IO[bytes], locate: str, prepare: str, finish: str, **words: object) -> bytes:
+        words["scratch_name"] = unique_name("part")
+        checksum = Checksum()
+        data, start = _read_piece(source), locate + prepare
+        with removed_on_failure(self._environment, locate, **words):
+            while True:
+                checksum.update(data)
+                last = len(data) < _PIECE_SIZE
+                script = start + ('cat >>"$scratch/data" || exit' if data else ': >>"$scratch/data"')
+                if last:
+                    script += f'\n( {_VERIFY}{finish} )\nstatus=$?\nrm -rf "$scratch"\nexit "$status"'
+                    words["crc"], words["md5"] = checksum.spellings()
+                answer = run_script(self._environment, self._action, script, data or None, **words)
+                if self._progress:
+                    self._progress(checksum.size)
+                if last:
+                    return answer
+                data, start = _read_piece(source), locate
+
+
+def _read_piece(source: IO[bytes]) -> bytes:
+    """A pipe or a socket may return less than was asked for before its end."""
+    data = bytearray()
+    while len(data) < _PIECE_SIZE and (more := source.read(_PIECE_SIZE - len(data))):
+        data += more
+    return bytes(data)
+
+
+def remove_scratch(environment: "ShellEnvironment", locate: str, **words: object) -> None:
+    run_script(environment, "remove a temporary file", f'{locate}rm -rf "$scratch"', None, **words)
+
+
+@contextmanager
+def removed_on_failure(environment: "ShellEnvironment", locate: str, **words: object) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        try:
+            remove_scratch(environment, locate, **words)
+        except HermesError as second:
+            error.add_note(second.message)
+        raise
