@@ -26,8 +26,7 @@ _MUST_EXIST = '[ -e "$path" ] || fail "no such file or directory"\n'
 _IS_DIRECTORY = '[ ! -d "$path" ] || echo directory'
 _ARCHIVE = """
 cd "$path" || exit
-COPYFILE_DISABLE=1 tar -cf "$scratch/data" --exclude="$scratch_name" . >"$scratch/errors" 2>&1 ||
-    fail "$(tail -n 5 "$scratch/errors")"
+errors=$(COPYFILE_DISABLE=1 tar -cf "$scratch/data" . 2>&1) || fail "$errors"
 printf %s "$scratch/data"
 """
 
@@ -65,9 +64,8 @@ class Files:
                 return send_tree(self.environment, action, source, word, walk(source), progress=progress)
             if not stat.S_ISREG(status.st_mode):
                 raise FileError(f"Cannot {action}: it is not a regular file.", hint="Save it as one first.")
-            report = progress and (lambda done: progress(done, max(done, status.st_size)))
             with source.open("rb") as file:
-                Sender(self.environment, action, report).replace(
+                Sender(self.environment, action, progress, status.st_size).replace(
                     file, path_word(path), name=path_word(f"./{source.name}"), mode=status.st_mode & 0o777
                 )
         return []
@@ -112,7 +110,7 @@ class Files:
             remove_scratch(self.environment, FIND_SCRATCH, scratch_name=name)
             archive.seek(0)
             try:
-                return unpack(archive, target)
+                return unpack(archive, target, without=name)
             except (tarfile.TarError, ValueError, OverflowError) as error:
                 message = f"Cannot {action}: the sandbox sent a broken archive ({error})."
                 raise FileError(message, hint="Check its tar program.") from error

@@ -67,7 +67,7 @@ def send_tree(
                 _add(archive, root, name, status)
         total = batch.tell()
         batch.seek(0)
-        sender = Sender(environment, action, progress and (lambda done: progress(done, total)))
+        sender = Sender(environment, action, progress, total)
         mode = f"{_directory_mode(root.stat()):o}" if root.exists() else "700"
         sender.process(batch, _UNPACK, path=path, mode=mode, plan_size=plan_size, members=len(members))
     return skipped

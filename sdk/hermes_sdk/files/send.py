@@ -27,8 +27,7 @@ case $path in */) path=$path$name ;; *) [ ! -d "$path" ] || path=$path/$name ;; 
 hops=0
 while [ -L "$path" ]; do
     [ $((hops += 1)) -le 40 ] || fail "too many levels of symbolic links"
-    link=$(ls -ldn "$path" && echo x) || exit
-    link=${link#*"$path -> "}
+    link=$(readlink "$path" && echo x) || exit
     link=${link%?x}
     case $link in /*) path=$link ;; *) path=${path%/*}/$link ;; esac
 done
@@ -66,11 +65,16 @@ set -- $found
 
 class Sender:
     def __init__(
-        self, environment: "ShellEnvironment", action: str, progress: Callable[[int], None] | None = None
+        self,
+        environment: "ShellEnvironment",
+        action: str,
+        progress: Callable[[int, int], None] | None = None,
+        total: int = 0,
     ) -> None:
         self._environment = environment
         self._action = action
         self._progress = progress
+        self._total = total
 
     def replace(self, source: IO[bytes], path: str, *, name: str = "''", mode: int | None = None) -> None:
         """Writes one file atomically. It is called `name` if `path` is a directory; a new one gets `mode`."""
@@ -95,7 +99,7 @@ class Sender:
                     words["crc"], words["md5"] = checksum.spellings()
                 answer = run_script(self._environment, self._action, script, data or None, **words)
                 if self._progress:
-                    self._progress(checksum.size)
+                    self._progress(checksum.size, max(checksum.size, self._total))
                 if last:
                     return answer
                 data, start = _read_piece(source), locate

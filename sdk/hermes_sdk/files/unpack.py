@@ -19,15 +19,18 @@ from hermes_sdk.files.remote import unique_name
 _DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 
 
-def unpack(source: IO[bytes], target: Path) -> list[str]:
-    """Returns the names left out: special files, and links that lead outside `target`."""
+def unpack(source: IO[bytes], target: Path, *, without: str = "") -> list[str]:
+    """Returns the names left out: special files, and links that lead outside `target`.
+
+    `without` names the directory that holds the archive, which may lie in the tree itself.
+    """
     skipped = []
     with tarfile.open(fileobj=source, mode="r:") as archive:
         members = [(member, _parts(member.name)) for member in archive]  # all checked before any is written
         top = next((member.mode for member, parts in members if not parts), 0o777)
         target.mkdir(mode=top & 0o777 | 0o700, parents=True, exist_ok=True)
         for member, parts in members:
-            if parts and not _extract(archive, member, parts, target):
+            if parts and without not in parts and not _extract(archive, member, parts, target):
                 skipped.append("/".join(parts))
     return skipped
 
