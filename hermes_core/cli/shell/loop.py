@@ -1,0 +1,111 @@
+"""Reads commands, runs them on the session and shows what became of them."""
+
+import re
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from hermes_core.cli.asking import ask_in_terminal
+from hermes_core.cli.output import report, warn
+from hermes_core.cli.shell.prompt import typed_commands
+from hermes_core.cli.shell.syntax import whole_commands
+from hermes_core.sessions import Approval, ApprovalRequest, Session
+from hermes_sdk import CommandRefused, HermesError
+
+_HELP = """\
+Enter       run the command, or go on to a new line if it is unfinished
+Alt-Enter   add a line
+Ctrl-C      stop the running command, or clear the line
+Up, Ctrl-R  history (a command that starts with a space is not saved)
+/reload     read config.yaml and .env again
+exit        leave, as does Ctrl-D"""
+
+_EXIT = re.compile(r"(?:/?exit|/quit)(?:\s+(\d{1,9}))?")
+
+
+class Shell:
+    def __init__(self, session: Session, *, interactive: bool) -> None:
+        self._session = session
+        self._interactive = interactive
+        self._status = 0
+        self._line_open = False
+
+    def run(self) -> int:
+        """Returns the last command's status."""
+        if self._interactive:
+            print("Type /help for the keys. Ctrl-D leaves.", file=sys.stderr)
+            commands = typed_commands(self._session, lambda: self._status)
+        else:
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)  # type: ignore[union-attr]
+            commands = whole_commands(sys.stdin)
+        for command in commands:
+            if leave := _EXIT.fullmatch(command.strip()):
+                return int(leave[1] or self._status) % 256
+            try:
+                self._dispatch(command)
+            except HermesError as error:
+                report(error)
+                self._status = 126 if isinstance(error, CommandRefused) else 125
+                if not self._interactive:  # the rest of a script may count on this command
+                    break
+            except KeyboardInterrupt:
+                if not self._interactive:
+                    raise
+                self._status = 130
+        return self._status
+
+    def _dispatch(self, command: str) -> None:
+        match command.strip():
+            case "":
+                pass
+            case "/help":
+                print(_HELP)
+            case "/reload":
+                self._session.reload()
+                self._status = 0
+                warn(f"Reloaded. Commands run on {self._session.backend}.")
+            case _:
+                self._execute(command)
+
+    def _execute(self, command: str) -> None:
+        cancel = threading.Event()
+
+        def interrupt(number: int, frame: object) -> None:
+            cancel.set()
+            self._line_open = True  # the terminal has echoed ^C
+
+        try:
+            with _on_interrupt(interrupt):
+                approve = self._ask if self._interactive else None
+                result = self._session.run(command, on_output=self._show, approve=approve, cancel=cancel)
+        finally:
+            if self._interactive and self._line_open:  # or the prompt would overwrite it
+                self._show("\n")
+        for notice in result.notices:
+            warn(notice)
+        if result.timed_out:
+            warn("The command ran out of time. terminal.timeout sets the limit.")
+        if result.cancelled:
+            raise KeyboardInterrupt
+        self._status = 124 if result.timed_out else result.exit_code
+
+    def _ask(self, request: ApprovalRequest) -> bool | Approval:
+        with _on_interrupt(signal.default_int_handler):
+            return ask_in_terminal(request)
+
+    def _show(self, text: str) -> None:
+        if text:
+            print(text, end="", flush=True)
+            self._line_open = not text.endswith("\n")
+
+
+@contextmanager
+def _on_interrupt(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    previous = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,1 @@
+"""One session as a Model Context Protocol server. Needs the `mcp` extra."""

@@ -1,0 +1,104 @@
+"""The tools that run commands, in the foreground and in the background."""
+
+import asyncio
+import itertools
+import threading
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import anyio
+from mcp.server.mcpserver import Context, MCPServer, Resolve
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from hermes_core.mcp import consent
+from hermes_core.sessions import Result, Session
+from hermes_sdk.jobs import JobInfo
+
+Command = Annotated[str, Field(description="A bash command or script.")]
+Directory = Annotated[str | None, Field(description="The directory for this command alone.")]
+Seconds = Annotated[float | None, Field(gt=0, description="Seconds until the command is stopped.")]
+
+_HEARTBEAT_SECONDS = 5
+
+
+@dataclass
+class JobProgress:
+    output: str
+    next_offset: int
+    more_output: bool
+    running: bool
+    exit_code: int | None
+
+
+@dataclass
+class JobList:
+    jobs: list[JobInfo]
+
+
+def add_command_tools(server: MCPServer, session: Session, max_output: int) -> None:
+    def ask(command: str, context: Context) -> consent.Question:
+        return consent.question(session, context, command)
+
+    @server.tool()
+    async def terminal(
+        command: Command,
+        answer: Annotated[consent.Answer, Resolve(ask)],
+        context: Context,
+        timeout: Seconds = None,
+        cwd: Directory = None,
+        stdin: str | None = None,
+    ) -> Result:
+        """Run a shell command and wait for it. The directory and variables carry over to the next call.
+
+        There is no terminal to answer prompts. Long output keeps its start and its end.
+        Use job_start for servers and other long work.
+        """
+        cancel = threading.Event()
+        approve = partial(consent.approves, answer)
+        run = partial(
+            session.run, command, timeout, cwd, stdin, approve=approve, cancel=cancel, max_output=max_output
+        )
+        heartbeat = asyncio.create_task(_heartbeat(context))
+        try:
+            return await anyio.to_thread.run_sync(run, abandon_on_cancel=True)
+        finally:
+            cancel.set()  # matters when the client cancelled the call
+            heartbeat.cancel()
+
+    @server.tool()
+    def job_start(
+        command: Command, answer: Annotated[consent.Answer, Resolve(ask)], cwd: Directory = None
+    ) -> JobInfo:
+        """Start a shell command in the background, with the terminal's directory and variables."""
+        return session.jobs.start(command, cwd=cwd, approve=partial(consent.approves, answer))
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    def job_output(
+        id: str,
+        offset: Annotated[int, Field(ge=0, description="The next_offset of the previous call.")] = 0,
+        wait: Annotated[float, Field(ge=0, le=50, description="Seconds to wait for the job to end.")] = 0,
+    ) -> JobProgress:
+        """Read a background job's state and the next part of its output."""
+        job = session.jobs.wait(id, timeout=wait) if wait else session.jobs.poll(id)
+        part = session.jobs.read(id, offset=offset, limit=max_output)
+        more = part.next_offset < job.output_bytes
+        return JobProgress(part.text, part.next_offset, more, job.running, job.exit_code)
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    def job_list() -> JobList:
+        """List the background jobs."""
+        return JobList(session.jobs.list())
+
+    @server.tool()
+    def job_kill(id: str) -> JobInfo:
+        """Stop a background job and all that it started."""
+        return session.jobs.kill(id)
+
+
+async def _heartbeat(context: Context) -> None:
+    """Progress keeps a client from giving up on a long command."""
+    for seconds in itertools.count(_HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS):
+        await asyncio.sleep(_HEARTBEAT_SECONDS)
+        await context.report_progress(seconds, message=f"Running for {seconds} s")

@@ -1,0 +1,1 @@
+"""The gateway: sessions over HTTP, and a web console. Needs the `server` extra."""

@@ -1,0 +1,62 @@
+"""Profiles, backends, settings and doctor, all read afresh for every request."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter
+
+from hermes_core import diagnostics
+from hermes_core.config import resolve, set_value
+from hermes_core.plugins import discover
+from hermes_core.server.errors import RequestRefused
+from hermes_core.server.models import (
+    BackendChoice,
+    BackendChosen,
+    Backends,
+    BackendState,
+    DoctorRow,
+    Profiles,
+    Setting,
+)
+from hermes_core.server.routes.arguments import TheGateway, TheLaunch
+
+router = APIRouter(tags=["settings"])
+
+
+@router.get("/profiles")
+def list_profiles(gateway: TheGateway) -> Profiles:
+    return Profiles(launch=gateway.profile, profiles=gateway.profiles())
+
+
+@router.get("/tools/terminal/backends")
+def list_backends(launch: TheLaunch) -> Backends:
+    """Built-ins, then plugins, including those installed since the gateway started."""
+    scope = resolve(launch)
+    choice = scope.leaf("terminal.backend")
+    rows = [BackendState(**row.as_dict()) for row in diagnostics.backend_rows(scope)]
+    return Backends(active=choice.value, pinned=choice.pinned, source=str(choice.origin), backends=rows)
+
+
+@router.put("/tools/terminal/backend")
+def choose_backend(gateway: TheGateway, body: BackendChoice) -> BackendChosen:
+    """Saves `terminal.backend` for new sessions. Refused when the administrator has pinned it."""
+    scope = resolve(gateway.launch_of(body.profile))
+    backend = body.backend.strip().lower()
+    known = discover(scope).backend_names()
+    if backend not in known:
+        raise RequestRefused(
+            400, f"There is no backend {backend!r}.", hint=f"Choose from: {', '.join(known)}."
+        )
+    set_value(scope, "terminal.backend", backend)
+    return BackendChosen(backend=backend)
+
+
+@router.get("/settings")
+def list_settings(launch: TheLaunch) -> list[Setting]:
+    """Secrets are masked."""
+    return [Setting(**asdict(row)) for row in diagnostics.setting_rows(resolve(launch))]
+
+
+@router.get("/doctor")
+def doctor(launch: TheLaunch) -> list[DoctorRow]:
+    """Creates no sandbox."""
+    return [DoctorRow(**finding.as_dict()) for finding in diagnostics.doctor(launch)]
