@@ -17,5 +17,13 @@ def main() -> None:
 
 
 def hermes() -> None:
-    """The `hermes` script."""
+    """The `hermes` script. Hermes Agent has one of that name too, which installing ours overwrites."""
+    from importlib.util import find_spec
+
+    if find_spec("hermes_cli"):
+        from importlib.metadata import entry_points
+
+        for script in entry_points(group="console_scripts", name="hermes"):
+            if script.module.partition(".")[0] == "hermes_cli":
+                sys.exit(script.load()())
     main()

@@ -38,6 +38,7 @@ class PluginContext:
         self.variables = None if variables is None else variables | _declared_variables(manifest)
         self.providers: list[TerminalEnvironmentProvider] = []
         self.unhosted: list[str] = []
+        self.native: object = None
         self._manifest, self._location = manifest, location
         self._own = Host(self, scope, secret_keys=manifest.secret_keys)
         self._on_unload: list[Callable[[], object]] = []
@@ -111,6 +112,10 @@ class PluginContext:
             )
 
         return accept
+
+    def register_native_plugin(self, plugin: object) -> None:
+        """For a bundle: the loader treats `plugin` as it would the target of a native entry point."""
+        self.native, self.variables = plugin, None
 
     # For the core
 

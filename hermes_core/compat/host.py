@@ -65,6 +65,15 @@ class Host:
         inherited = self.scope.launch.environ
         return {n: v for n, v in values.items() if v is not None and v != inherited.get(n) and "\0" not in v}
 
+    @cached_property
+    def forget_hidden(self) -> str:
+        """Shell text for the start of a command, since the plugin's processes inherit `os.environ`."""
+        inherited = self.scope.launch.environ
+        allowed = self.bound.environ if self.bound else inherited
+        names = {name for name in (*inherited, *self.carried) if name not in allowed} | self.secret_keys
+        words = sorted(name for name in names if name.isascii() and name.isidentifier())
+        return f"unset {' '.join(words)}\n" if words else ""
+
     @contextmanager
     def active(self) -> Iterator[None]:
         token = _active.set(self)
@@ -87,6 +96,6 @@ def current_host() -> Host:
     if _latest and serves_one_profile():
         return _latest[0]
     raise PluginError(
-        "A plugin asked for a profile's settings from a thread of its own, in a process with several profiles.",
+        "A plugin's own thread asked for settings, and this process serves several profiles.",
         hint="Start the thread with agent.memory_provider.spawn_context_thread.",
     )

@@ -55,5 +55,16 @@ class HostedProvider(TerminalEnvironmentProvider):
         return type(self)(bound, replace(self._host, bound=scope))
 
     def create_environment(self, **arguments: Any) -> Environment:
+        from hermes_core.compat.environment import HostedEnvironment, whole_seconds
+        from hermes_sdk import ShellEnvironment
+
+        if isinstance(self.__wrapped__, AgentProvider):
+            arguments |= {
+                "timeout": whole_seconds(arguments["timeout"]),
+                "image": arguments.get("image") or "",
+            }
         with self._host.active():
-            return self.__wrapped__.create_environment(**arguments)
+            environment = self.__wrapped__.create_environment(**arguments)
+        if isinstance(environment, ShellEnvironment) or not hasattr(environment, "execute"):
+            return environment
+        return HostedEnvironment(environment, self._host)

@@ -31,6 +31,8 @@ class Candidate:
     distribution: str = ""
     packages: tuple[str, ...] = ()
     """The distribution's top-level modules."""
+    version: str = ""
+    """The distribution's, for a manifest that gives none."""
     error: str = ""
 
     @property

@@ -228,7 +228,8 @@ class Catalog:
             source=candidate.source.value,
             status="failed" if error else plugin.gate,
             error=error or None,
-            version=manifest.version,
+            version=manifest.version or candidate.version,
+            candidate=candidate,
             backends=tuple(loaded.providers) or manifest.backends,
             manifest=manifest,
             location=candidate.location,
@@ -248,7 +249,7 @@ class Catalog:
 
 
 def _may_provide(plugin: Plugin, backend: str) -> bool:
-    """A plugin that has not loaded gives no backend names, but its own name usually contains one."""
+    """A plugin that has not loaded names no backend, but its own name usually contains one."""
     names = [name.lower().replace("_", "-").replace("/", "-") for name in plugin.candidate.names]
     word = f"-{backend.replace('_', '-')}-"
     return backend in plugin.candidate.manifest.backends or any(word in f"-{name}-" for name in names)
@@ -258,7 +259,7 @@ def _failed(plugin: Plugin, error: str) -> PluginError:
     name = plugin.candidate.name
     return PluginError(
         f"The plugin {name} failed to load: {error}",
-        hint="Repair or reinstall it, or choose another backend with `hermes config set terminal.backend NAME`.",
+        hint="Repair it, or choose another backend with `hermes config set terminal.backend NAME`.",
     )
 
 

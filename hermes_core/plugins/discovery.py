@@ -46,7 +46,7 @@ def find_plugins(scope: Scope) -> list[Plugin]:
 
 def _same_plugins(found: list[Candidate]) -> list[list[Candidate]]:
     """Groups by name or by code, each group's winner first."""
-    groups = []
+    groups: list[list[Candidate]] = []
     known: dict[tuple[str, str], list[Candidate]] = {}
     for source in Source:
         for candidate in found:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from hermes_core.plugins.candidate import Candidate
 from hermes_sdk.manifest import Manifest
 
 Status = Literal["enabled", "not enabled", "disabled", "ignored", "failed"]
@@ -21,6 +22,7 @@ class PluginInfo:
     location: str
     distribution: str
     """The name that pip knows it by. Empty for a directory."""
+    candidate: Candidate
     hooks: tuple[str, ...] = ()
     secret_keys: frozenset[str] = frozenset()
     unhosted: tuple[str, ...] = ()
@@ -28,5 +30,5 @@ class PluginInfo:
     notes: tuple[str, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "manifest"}
+        fields = {name: value for name, value in vars(self).items() if name not in ("manifest", "candidate")}
         return fields | {"description": self.manifest.description, "secret_keys": sorted(self.secret_keys)}

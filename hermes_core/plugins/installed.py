@@ -43,6 +43,7 @@ def _candidate(point: dict[str, Any], package: dict[str, Any]) -> Candidate:
         location=location,
         distribution=point["distribution"],
         packages=tuple(point["packages"]),
+        version=point["metadata"].get("version") or "",
         error=point["error"] or error,
     )
 
@@ -82,10 +83,9 @@ def _read_distribution(path: Path) -> list[dict[str, Any]]:
         distribution = PathDistribution(path)
         metadata = distribution.metadata.json if distribution.metadata else {}
         common["metadata"] = {"version": metadata.get("version"), "description": metadata.get("summary")}
+        common["packages"] = _top_level(distribution)
         return [
-            common
-            | {"name": point.name, "group": point.group, "target": point.value}
-            | ({"packages": _top_level(distribution)} if GROUPS[point.group] is Source.AGENT else {})
+            common | {"name": point.name, "group": point.group, "target": point.value}
             for point in distribution.entry_points
             # The bridge is how Hermes Agent reaches a native plugin, not a second plugin.
             if point.group in GROUPS and not point.value.startswith(_BRIDGE)
@@ -98,7 +98,10 @@ def _read_distribution(path: Path) -> list[dict[str, Any]]:
 def _top_level(distribution: "Distribution") -> list[str]:
     files = [file.parts for file in distribution.files or ()]
     packages = {parts[0] for parts in files if parts[1:] == ("__init__.py",)}
-    return sorted(packages | {parts[0][:-3] for parts in files if parts[0].endswith(".py")})
+    modules = {parts[0][:-3] for parts in files if parts[0].endswith(".py")}
+    return sorted(
+        name for name in packages | modules if name != "tests" and not name.startswith("__editable")
+    )
 
 
 def _read_package(site: str, module: str) -> Reading:

@@ -73,6 +73,8 @@ class _Attempt:
         with self._context().loading():
             if candidate.source is Source.DIRECTORY:
                 self._use(import_directory(candidate.name, candidate.location))
+                if bundled := self._context().native:
+                    self._use(bundled)
             else:
                 self._use(_attribute(import_installed(module, candidate.packages), attribute))
 
@@ -144,8 +146,9 @@ def _check_manifest(candidate: Candidate, backends: set[str], hooks: set[str]) -
     listed = {hook for hook in manifest.hooks if hook.startswith("hermes_")} - {"hermes_terminal_providers"}
     trusted = candidate.is_described
     if set(manifest.backends) - backends or (trusted and backends - set(manifest.backends)):
+        listed = set(manifest.backends)
         raise PluginError(
-            f"Its plugin.yaml lists the backends {sorted(manifest.backends)}, but its code has {sorted(backends)}."
+            f"Its plugin.yaml lists the backends {sorted(listed)}, but its code has {sorted(backends)}."
         )
     if listed - hooks or (trusted and hooks - listed):
         raise PluginError(

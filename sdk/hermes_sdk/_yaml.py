@@ -16,11 +16,13 @@ def read_mapping(path: Path) -> dict[str, Any]:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES // 1024} KiB")
+    text = _decode(data).replace("\N{NO-BREAK SPACE}", " ")  # as in text copied from a web page
     try:
-        documents = [_Values().of(node) for node in yaml.compose_all(_decode(data), yaml.SafeLoader)]
+        documents = [_Values().of(node) for node in yaml.compose_all(text, yaml.SafeLoader)]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ValueError(f"{line}{error.problem}") from error
+        cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        raise ValueError(f"{line}{cause}") from error
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
     except RecursionError:

@@ -41,6 +41,17 @@ class SettingSpec:
     choices: tuple[Any, ...] = ()
     env: str = ""
 
+    def check(self, value: object) -> Any:
+        """`value` in this setting's type. The ValueError completes a sentence that starts with the key."""
+        typed = _typed(value, self.type)
+        if typed is None and self.required:
+            raise ValueError("is required")
+        if typed is not None and self.choices:
+            for item in typed if self.type == "list" else [typed]:
+                if item not in self.choices:
+                    raise ValueError(f"must be one of {', '.join(map(str, self.choices))}, not {item!r}")
+        return typed
+
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:

@@ -1,4 +1,4 @@
-"""Puts plugins on a test's machine. In-process tests also need `monkeypatch.syspath_prepend(machine.site)`."""
+"""Puts plugins on a test's machine. In-process tests add `monkeypatch.syspath_prepend(machine.site)`."""
 
 import shutil
 import tomllib
@@ -34,7 +34,8 @@ class Provider(TerminalEnvironmentProvider):
     default_cwd = "~"
 {attributes}
     def create_environment(self, *, cwd, timeout, **kwargs):
-        return StreamEnvironment(prefix=["env", "BACKEND=" + self.name], cwd=cwd, timeout=timeout, scope=self.scope)
+        prefix = ["env", "BACKEND=" + self.name]
+        return StreamEnvironment(prefix=prefix, cwd=cwd, timeout=timeout, scope=self.scope)
 {registration}"""
 
 

@@ -7,6 +7,7 @@ import typer
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.config import Scope, resolve, update_list
 from hermes_core.plugins import PluginInfo, discover
+from hermes_core.plugins.candidate import Source
 from hermes_sdk import PluginError
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The plugin, as `hermes plugins list` calls it.")]
@@ -19,9 +20,7 @@ def list_plugins(ctx: typer.Context, as_json: Json = False) -> None:
     if as_json:
         print_json([plugin.as_dict() for plugin in plugins])
     elif not plugins:
-        print(
-            "No plugin is installed. Add one with `hermes plugins install`, or make one with `hermes plugins new`."
-        )
+        print("No plugin is installed. See `hermes plugins install` and `hermes plugins new`.")
     else:
         print_table(
             ["Name", "Version", "Source", "Status", "Backends", "Detail"],
@@ -35,7 +34,7 @@ def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
     if as_json:
         print_json(plugin.as_dict())
         return
-    fields = {
+    fields: dict[str, list[str]] = {
         "Name": [plugin.name],
         "Version": [plugin.version],
         "Description": [plugin.manifest.description],
@@ -62,7 +61,8 @@ def enable(ctx: typer.Context, name: Name) -> None:
     plugin = discover(scope).plugin(name, load=False)
     names = {plugin.name, plugin.manifest.name}
     _remove(scope, "plugins.disabled", names)
-    if discover(scope := resolve(ctx.obj)).plugin(name, load=False).status != "enabled":
+    # A native plugin needs no entry here, but Hermes Agent reads the same list.
+    if plugin.source != Source.NATIVE or not scope.leaf("plugins.enabled").pinned:
         _add(scope, "plugins.enabled", plugin.name)
     plugin = discover(resolve(ctx.obj)).plugin(name)
     if plugin.status == "failed":

@@ -1,0 +1,1 @@
+DEFAULT_SANDBOX_IMAGE = "nousresearch/hermes-sandbox:desktop"

@@ -1,0 +1,3 @@
+from hermes_core.compat.state import PluginState
+
+__all__ = ["PluginState"]

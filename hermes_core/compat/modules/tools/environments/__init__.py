@@ -1,0 +1,3 @@
+from hermes_core.compat.modules.tools.environments.base import BaseEnvironment
+
+__all__ = ["BaseEnvironment"]

@@ -1,0 +1,93 @@
+import json
+import os
+
+import pytest
+import yaml
+
+from hermes_core import open_session
+from hermes_core.config import Launch, PinnedError, resolve
+from tests.support.agent_plugins import agent_plugin
+from tests.support.machine import write
+
+CALL = "def call(self, function): return function()"
+MENTIONS = "os.getenv('BOX_REGION')"
+
+
+def test_getenv_gives_the_resolved_values_during_a_call_only(machine, catalog, monkeypatch):
+    monkeypatch.setenv("TERMINAL_TIMEOUT", "5")
+    write(machine.home / ".env", "BOX_TOKEN=secret\nBOX_REGION=north\nMODEL_KEY=other\n")
+    write(machine.home / "config.yaml", "terminal: {timeout: 7, container_persistent: false}")
+    agent_plugin(machine, provider=CALL, register=MENTIONS)
+    provider = catalog().provider("box")
+
+    seen = provider.call(lambda: dict(os.environ))
+    names = ["BOX_TOKEN", "BOX_REGION", "MODEL_KEY", "TERMINAL_TIMEOUT", "TERMINAL_CONTAINER_PERSISTENT"]
+    assert [seen.get(name) for name in names] == ["secret", "north", None, "7", "false"]
+    assert [os.getenv(name) for name in names] == [None, None, None, "5", None]
+
+    (machine.home / "config.yaml").unlink()
+    assert provider.call(lambda: resolve(Launch.capture()).get("terminal.timeout")) == 5
+
+
+def test_a_command_sees_nothing_that_was_carried(machine, monkeypatch):
+    monkeypatch.setenv("DAYTONA_API_KEY", "of another backend")
+    write(machine.home / ".env", "BOX_TOKEN=secret\nBOX_REGION=north\n")
+    agent_plugin(machine, register=MENTIONS)
+    with open_session(backend="box") as session:
+        output = session.run("env | cut -d= -f1; cat ~/hermes-snap-*").output
+    assert "PATH" in output
+    assert [name for name in ("BOX_TOKEN", "BOX_REGION", "TERMINAL_ENV", "DAYTONA") if name in output] == []
+
+
+def test_two_profiles_never_see_each_others_secret(machine, catalog):
+    reads = """
+        def token(self):
+            from agent.secret_scope import get_secret
+            return get_secret("BOX_TOKEN"), os.getenv("BOX_TOKEN")
+    """
+    for name in ("one", "two"):
+        home = write(machine.home / "profiles" / name / ".env", f"BOX_TOKEN=of {name}\n").parent
+        agent_plugin(machine, provider=f"{reads}\n        {CALL}", home=home)
+    one = catalog(profile="one").provider("box")
+    assert one.token() == ("of one", "of one")
+    assert one.call(lambda: catalog(profile="two").provider("box").token()) == ("of two", None)
+    assert one.token() == ("of one", None)
+
+
+def test_ctx_reads_and_writes_settings_and_state(machine):
+    write(
+        machine.home / "config.yaml", "plugins: {entries: {box: {config: {old: 1}, settings: {a: {b: 2}}}}}"
+    )
+    register = """
+        assert (ctx.plugin_id, ctx.manifest.version, ctx.profile_name) == ("box", "1.0", "default")
+        assert [ctx.get_config(key, 0) for key in ("old", "a.b", "absent")] == [1, 2, 0]
+        ctx.set_config("region", "north")
+        assert ctx.get_config("region") == "north"
+        ctx.state.set("loads", ctx.state.get("loads", 0) + 1)
+        ctx.on_unload(lambda: ctx.state.set("unloaded", True))
+    """
+    agent_plugin(machine, register=register)
+    for _ in range(2):
+        assert json.loads(machine.hermes("plugins", "show", "box", "--json").stdout)["error"] is None
+    [state] = machine.home.glob("plugin-data/agent-plugin-box-*/state.json")
+    assert json.loads(state.read_text()) == {"loads": 2, "unloaded": True}
+    assert machine.hermes("config", "get", "plugins.entries.box.settings.region").stdout == "north\n"
+
+
+def test_save_config_writes_only_the_change_and_respects_pins(machine, catalog):
+    write(machine.managed / "config.yaml", "terminal: {timeout: 9}")
+    write(machine.home / "config.yaml", "model: x\nterminal: {container_cpu: 2}\n")
+    edits = """
+        def edit(self, **changes):
+            from hermes_cli.config import load_config, save_config
+            config = load_config()
+            config["terminal"].update(changes)
+            save_config(config)
+    """
+    agent_plugin(machine, provider=edits)
+    provider = catalog().provider("box")
+    provider.edit(container_memory=256, container_cpu=None)
+    saved = yaml.safe_load((machine.home / "config.yaml").read_text())
+    assert saved == {"model": "x", "terminal": {"container_memory": 256}, "plugins": {"enabled": ["box"]}}
+    with pytest.raises(PinnedError):
+        provider.edit(timeout=1)

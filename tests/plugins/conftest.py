@@ -1,0 +1,16 @@
+import sys
+
+import pytest
+
+from hermes_core.config import Launch, resolve
+from hermes_core.plugins import discover
+
+
+@pytest.fixture
+def catalog(machine, monkeypatch):
+    """A function that discovers the machine's plugins in this process."""
+    monkeypatch.syspath_prepend(machine.site)
+    yield lambda **launch: discover(resolve(Launch.capture(**launch)))
+    for name, module in list(sys.modules.items()):
+        if str(machine.root) in str(getattr(module, "__file__", "")):
+            del sys.modules[name]
