@@ -1,0 +1,39 @@
+"""Starts processes on the host. They get the scope's environment, and no terminal to prompt on."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hermes_sdk.errors import BackendUnavailable
+from hermes_sdk.scope import ProviderScope
+
+
+def start_client(
+    argv: Sequence[str], scope: ProviderScope, *, env: Mapping[str, str] | None = None, **options: Any
+) -> "subprocess.Popen[Any]":
+    """A process with all three pipes open. `options` go to Popen."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    try:
+        return subprocess.Popen(
+            argv, env={**scope.environ, **(env or {})}, start_new_session=True, **(pipes | options)
+        )
+    except OSError as error:
+        raise BackendUnavailable(
+            f"Cannot start {argv[0]}: {error.strerror}.", hint=f"Install {argv[0]}, or put it on PATH."
+        ) from error
+
+
+def run_client(
+    argv: Sequence[str], scope: ProviderScope, *, timeout: float, input: str | None = None
+) -> "subprocess.CompletedProcess[str]":
+    """Runs a short helper, such as `docker inspect`, to its end."""
+    with start_client(argv, scope, encoding="utf-8", errors="replace") as process:
+        try:
+            stdout, stderr = process.communicate(input, timeout)
+        except subprocess.TimeoutExpired:
+            raise BackendUnavailable(
+                f"{argv[0]} did not answer within {timeout:g} s.", hint="Check that its service is running."
+            ) from None
+        finally:
+            process.kill()
+    return subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)

@@ -1,0 +1,190 @@
+"""Runs commands in the worker, and rebuilds it from the last checkpoint when it dies."""
+
+import re
+from functools import cached_property
+from shlex import quote
+
+from hermes_sdk.errors import BackendError
+from hermes_sdk.shell.capture import Capture
+from hermes_sdk.shell.live.supervisor import Supervisor
+from hermes_sdk.shell.live.turn import Turn
+from hermes_sdk.shell.plain import plain_programs
+from hermes_sdk.shell.quoting import ascii_word, to_text, unquote
+from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, no_such_directory
+from hermes_sdk.shell.snippets import change_directory, return_to_directory
+from hermes_sdk.shell.state import Dump, ShellState, Variables, differences, export_statements
+from hermes_sdk.shell.stream import StreamEnded
+
+_DEFINED = re.compile(rb"^(?:(?:function )?(\S+) \(\) $|alias (?:-- )?([^=\n]+)=)", re.MULTILINE)
+_EXIT_TRAP = "\\builtin trap '{ __hermes_exit; } >/dev/null 2>&1' EXIT\n"
+_RESEND_STATE = "__hermes_saved=()\n"
+
+
+class _Checkpoint:
+    """Parsed only when it is needed, which for most commands is never."""
+
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+
+    @cached_property
+    def dump(self) -> Dump:
+        return Dump(self.text)
+
+    @cached_property
+    def commands(self) -> frozenset[str]:
+        """The names of functions and aliases."""
+        return frozenset(to_text(function or alias) for function, alias in _DEFINED.findall(self.text))
+
+
+class LiveEngine:
+    def __init__(self, supervisor: Supervisor, cwd: str, given: Variables, state: ShellState | None) -> None:
+        self.cwd = cwd
+        self._supervisor = supervisor
+        self._given = dict(given)
+        self._carried = state
+        """The state that a new worker still has to take on."""
+        self._worker_is_new = True
+        self._baseline = self._current = _Checkpoint(b"")
+        self._directory = b""
+        self._status = self._count = 0
+        self.in_step = True
+
+    def state(self) -> ShellState | None:
+        if self._worker_is_new:
+            return self._carried
+        before, after = self._baseline.dump, self._current.dump
+        changed = differences(before.statements, after.statements)
+        script = "".join(map(after.redeclare, changed)) + after.rest
+        return ShellState(self.cwd, differences(before.exports, after.exports), script, self._status)
+
+    def inject(self, variables: Variables) -> None:
+        self._given.update(variables)
+        self._prepare()
+        self._apply(export_statements(variables))
+        before, after = self._baseline.dump, self._current.dump
+        for name in variables:
+            for old, new in ((before.statements, after.statements), (before.exports, after.exports)):
+                old.pop(name, None)
+                if name in new:
+                    old[name] = new[name]
+
+    def run(self, request: Request) -> Outcome:
+        for _ in range(3):
+            self._prepare()
+            turn = self._play(request, *self._overrides(request), self._may_change_state(request))
+            # A worker that died before it began the command has provably not run it.
+            if turn.begun or turn.stopped or not turn.died:
+                break
+        else:
+            raise BackendError("The shell keeps dying before the command starts.", hint="Check BASH_ENV.")
+        if turn.failure:
+            raise turn.failure
+        if turn.stopped and (turn.status is None or not turn.begun):
+            return Outcome(turn.stopped)
+        if not turn.begun:
+            raise no_such_directory(request.cwd or self.cwd)
+        if not request.internal:
+            self._status = turn.status or 0
+        outcome = Outcome("exited", turn.status, turn.directory_gone)
+        if turn.dump_damaged and not self._checkpoint_again(turn):
+            outcome.notice = "The shell ended, and this command's changes to its variables were lost."
+        return outcome
+
+    def close(self) -> None:
+        self._supervisor.close(politely=self.in_step)
+
+    def _may_change_state(self, request: Request) -> bool:
+        if request.internal:
+            return False
+        programs = plain_programs(request.command)
+        return programs is None or not self._current.commands.isdisjoint(programs)
+
+    def _overrides(self, request: Request) -> tuple[str, str]:
+        """Code that applies a call's own directory and variables, and code that undoes it."""
+        before = after = ""
+        if request.cwd:
+            before = f"{change_directory(request.cwd)} || \\builtin continue\n"
+            after = f"{return_to_directory(self.cwd)}\n{self._current.dump.redeclare('OLDPWD')}"
+        if request.env:
+            before += export_statements(request.env)
+            after += "".join(map(self._current.dump.redeclare, request.env))
+        return before, after
+
+    def _prepare(self) -> None:
+        """Makes sure of a worker with the session's state, before a command is sent."""
+        supervisor = self._supervisor
+        if not self.in_step:
+            raise StreamEnded
+        if not supervisor.renewing and any(kind == b"X" for kind, _ in supervisor.receive(0)):
+            supervisor.renew()
+        if supervisor.renewing and supervisor.await_worker() and not self._worker_is_new:
+            self._carried, self._worker_is_new = self.state(), True
+        if not self._worker_is_new:
+            return
+        state = self._carried
+        enter = return_to_directory(state.cwd) if state else f"{change_directory(self.cwd)} || \\builtin continue"
+        setup = f"{_RESEND_STATE}{export_statements(self._given)}{_EXIT_TRAP}{enter}\n\\builtin unset OLDPWD; export OLDPWD"
+        wanted = self.cwd
+        if not self._apply(setup).begun:
+            self.cwd, self._directory = wanted, b""
+            raise no_such_directory(wanted)
+        self._baseline = self._current
+        if state:
+            self._apply(f"{export_statements(state.exports)}\\builtin eval -- {quote(state.script)}\n{_EXIT_TRAP}")
+            self._status = state.status
+        self._worker_is_new = False
+
+    def _checkpoint_again(self, turn: Turn) -> bool:
+        """A background job wrote into the checkpoint. On new pipes it cannot."""
+        if turn.died:
+            return False
+        try:
+            self._prepare()
+            self._apply(_RESEND_STATE)
+        except StreamEnded:  # the command's own result is known, and the next one reconnects
+            return False
+        return True
+
+    def _apply(self, code: str) -> Turn:
+        """Runs the engine's own code in the worker, and takes a checkpoint."""
+        if self._supervisor.renewing:
+            self._supervisor.await_worker()
+        try:
+            turn = self._play(Request("", STOP_SECONDS, Capture(0)), code, "", checkpoint=True)
+        except StreamEnded as ended:
+            ended.may_have_run = False
+            raise
+        if turn.failure:
+            raise turn.failure
+        if turn.died:
+            raise StreamEnded("the shell died while it was being set up")
+        return turn
+
+    def _play(self, request: Request, before: str, after: str, checkpoint: bool) -> Turn:
+        self._count += 1
+        command_id = b"%b%d." % (self._supervisor.mark.encode(), self._count)
+        code = b"__hermes=(%b %d %d %b %b %b %b)" % (
+            command_id,
+            self._status,
+            checkpoint,
+            b"/dev/null" if request.stdin is None else b'"${__hermes_link[1]}/8"',
+            ascii_word(request.command),
+            ascii_word(before) if before else b"''",
+            ascii_word(after) if after else b"''",
+        )
+        turn = Turn(self._supervisor, request, command_id, checkpoint)
+        self.in_step = False
+        try:
+            turn.play(code)
+            self.in_step = True
+        except StreamEnded as ended:
+            ended.may_have_run = True
+            if turn.status is None:
+                raise
+        if turn.dump is not None:
+            self._current = _Checkpoint(turn.dump)
+        if turn.directory and turn.directory != self._directory:
+            self._directory, self.cwd = turn.directory, unquote(turn.directory)
+        elif not turn.directory and turn.dump is not None:
+            self._directory, self.cwd = b"", self._current.dump.cwd or self.cwd
+        return turn

@@ -1,0 +1,122 @@
+"""One request to the worker, from sending it to knowing how it ended."""
+
+import time
+
+from hermes_sdk.shell.frames import OUTPUT
+from hermes_sdk.shell.live.feeder import Feeder
+from hermes_sdk.shell.live.supervisor import Supervisor
+from hermes_sdk.shell.request import POLL_SECONDS, STOP_SECONDS, Ending, Request
+from hermes_sdk.shell.stream import StreamEnded
+
+_RELEASE_SECONDS = 0.03
+"""How long a finished command's pipe may stay open before it is left to a background job."""
+
+
+class Turn:
+    """The frames, in order: Begun, Done, [State, End,] Free; or, at any point, X for the worker's death."""
+
+    def __init__(self, supervisor: Supervisor, request: Request, command_id: bytes, checkpoint: bool) -> None:
+        self.begun = False
+        self.status: int | None = None
+        self.directory = b""
+        self.directory_gone = False
+        self.dump: bytes | None = None
+        self.dump_damaged = False
+        self.died = False
+        self.stopped: Ending | None = None
+        self.failure: BaseException | None = None
+        """Raised by the caller's own code, or by Ctrl-C. The command was stopped because of it."""
+        self._supervisor = supervisor
+        self._request = request
+        self._id = command_id
+        self._awaits_state = checkpoint
+        self._state: list[bytes] | None = None
+        self._state_size = b""
+        self._newest_job = b""
+        self._free = False
+        self._feeder: Feeder | None = None
+        self._started_at = time.monotonic()
+        self._waiting_since = 0.0
+        """When the command ended or was told to stop."""
+
+    def play(self, code: bytes) -> None:
+        supervisor, with_input = self._supervisor, self._request.stdin is not None
+        supervisor.request(code, with_input=with_input)
+        if with_input:
+            self._feeder = Feeder(supervisor, self._request, self._id)
+        try:
+            self._follow()
+        except KeyboardInterrupt as interrupt:
+            self.failure = interrupt
+            self._stop("cancelled")
+            self._follow()
+        finally:
+            if self._feeder:
+                self._feeder.stop()
+        if with_input:
+            supervisor.send(b"d")
+        if self._free and not self.died:
+            supervisor.next_pipe()
+        else:
+            supervisor.renew()
+
+    def _follow(self) -> None:
+        receive, timeout = self._supervisor.receive, min(POLL_SECONDS, self._request.timeout)
+        while True:
+            items = receive(timeout)
+            for kind, payload in items:
+                self._take(kind, payload)
+            if self.died:
+                return
+            if self.status is not None and not self._awaits_state and not self.stopped:
+                if self._free or time.monotonic() - self._waiting_since >= _RELEASE_SECONDS:
+                    return
+                timeout = _RELEASE_SECONDS
+            elif self._waiting_since:
+                if not items and time.monotonic() - self._waiting_since > STOP_SECONDS:
+                    raise StreamEnded(f"the shell did not answer for {STOP_SECONDS:g} s")
+            elif self.failure or (self._feeder and self._feeder.error):
+                self.failure = self.failure or (self._feeder and self._feeder.error)
+                self._stop("cancelled")
+            elif reason := self._request.reason_to_stop(self._started_at):
+                self._stop(reason)
+
+    def _take(self, kind: bytes, payload: bytes) -> None:
+        if kind == OUTPUT:
+            if self._state is not None:
+                self._state.append(payload)
+            elif self.begun and not self.failure:
+                try:
+                    self._request.output.write(payload)
+                except Exception as error:
+                    self.failure = error
+        elif kind == b"B":
+            self.begun, self._newest_job = True, payload
+        elif kind == b"D":
+            status, gone, self.directory = payload.split(b" ", 2)
+            self.status, self.directory_gone = int(status), gone != b"0"
+            self._waiting_since = time.monotonic()
+        elif kind == b"F":
+            self._free = True
+        elif kind == b"S":
+            self._state, self._state_size = [], payload
+        elif kind == b"E":
+            self._take_state()
+        elif kind == b"A" and self._feeder:
+            self._feeder.acknowledge(payload)
+        elif kind == b"X" and not self.died:
+            self.died = True
+            if self.status is None and not self.stopped:
+                self.status = int(payload)
+
+    def _take_state(self) -> None:
+        if self._state is not None:
+            dump = b"".join(self._state)
+            self.dump_damaged = b"%d" % len(dump) != self._state_size
+            self.dump = None if self.dump_damaged else dump
+        self._state, self._awaits_state = None, False
+        self._waiting_since = time.monotonic()
+
+    def _stop(self, reason: Ending) -> None:
+        self.stopped, self._waiting_since = reason, time.monotonic()
+        self._supervisor.send(b"k", b"%b %d %b" % (self._id, self._supervisor.pipe, self._newest_job))

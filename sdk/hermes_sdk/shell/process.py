@@ -1,0 +1,117 @@
+"""A stream that a process on the host carries: a shell, or a vendor's command-line client."""
+
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from hermes_sdk.shell.stream import StreamEnded
+
+READ_SIZE = 1 << 16
+_STALL_SECONDS = 60
+_EXIT_SECONDS = 10
+
+
+class ProcessStream:
+    """Both a `Stream` and a `Channel`."""
+
+    def __init__(self, process: "subprocess.Popen[Any]", on_close: Callable[[], None] | None = None) -> None:
+        if process.stdin is None or process.stdout is None:
+            raise ValueError("start() must return a process whose stdin and stdout are pipes")
+        self.process = process
+        self.output = process.stdout.fileno()
+        self._input = process.stdin.fileno()
+        self._on_close = on_close
+        self._errors = b""
+        self._poll = select.poll()
+        os.set_blocking(self._input, False)
+        for pipe in filter(None, (process.stdout, process.stderr)):
+            self._poll.register(pipe, select.POLLIN)
+
+    @classmethod
+    def start(cls, launch: "Callable[[], subprocess.Popen[bytes]]") -> "ProcessStream":
+        if threading.current_thread() is threading.main_thread():
+            return cls(launch())
+        # `bwrap --die-with-parent` and its like die with the thread that started them, so that one stays.
+        from concurrent.futures import Future
+
+        started: Future[subprocess.Popen[bytes]] = Future()
+        closed = threading.Event()
+
+        def parent() -> None:
+            try:
+                started.set_result(launch())
+            except Exception as error:
+                started.set_exception(error)
+            else:
+                closed.wait()
+
+        threading.Thread(target=parent, name="hermes-parent", daemon=True).start()
+        return cls(started.result(), closed.set)
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[os.write(self._input, rest) :]
+            except BlockingIOError:
+                writable = select.poll()
+                writable.register(self._input, select.POLLOUT)
+                if not writable.poll(_STALL_SECONDS * 1000):
+                    raise StreamEnded(f"it accepted nothing for {_STALL_SECONDS} s") from None
+            except OSError:
+                raise self._ended() from None
+
+    def receive(self, timeout: float) -> bytes:
+        for descriptor, _ in self._poll.poll(timeout * 1000):
+            data = os.read(descriptor, READ_SIZE)
+            if descriptor == self.output:
+                if not data:
+                    raise self._ended()
+                return data
+            self._errors = (self._errors + data)[-4096:]
+            if not data:
+                self._poll.unregister(descriptor)
+        return b""
+
+    def read(self) -> bytes:
+        with suppress(StreamEnded):
+            while not (data := self.receive(60)):
+                pass
+            return data
+        return b""
+
+    def _ended(self) -> StreamEnded:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(2)
+        if self.process.stderr and not self.process.stderr.closed:
+            os.set_blocking(self.process.stderr.fileno(), False)
+            with suppress(BlockingIOError):
+                self._errors += os.read(self.process.stderr.fileno(), READ_SIZE)
+        return StreamEnded(self._errors[-4096:].decode("utf-8", "replace").strip())
+
+    def close(self) -> None:
+        """The end of its input tells the shell to clean up. The client is killed only if that takes too long."""
+        assert self.process.stdin is not None
+        if self.process.stdin.closed:
+            return
+        self._input = -1
+        self.process.stdin.close()
+        deadline = time.monotonic() + _EXIT_SECONDS
+        with suppress(StreamEnded):
+            while self.process.poll() is None and time.monotonic() < deadline:
+                self.receive(0.05)
+        if self.process.poll() is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.kill()
+        self.process.wait()
+        for pipe in filter(None, (self.process.stdout, self.process.stderr)):
+            pipe.close()
+        if self._on_close:
+            self._on_close()

@@ -1,0 +1,68 @@
+# shellcheck shell=sh disable=SC2086
+# Ends a set of processes from inside the sandbox: killing a client would leave them running.
+
+# Prints the processes whose HERMES_COMMAND_ID starts with $1.
+hermes_marked() {
+  for hs_file in $(grep -lsF "HERMES_COMMAND_ID=$1" /proc/[0-9]*/environ); do
+    hs_file=${hs_file#/proc/}
+    echo "${hs_file%/*}"
+  done
+}
+
+# Prints "PID:PARENT" for every process.
+hermes_parents() {
+  if [ -r /proc/self/status ]; then
+    grep -sH '^PPid:' /proc/[0-9]*/status | tr -cd '0-9\t\n' | tr '\t' :
+  else
+    ps -A -o pid= -o ppid= | while read -r hs_pid hs_parent; do echo "$hs_pid:$hs_parent"; done
+  fi
+}
+
+# Adds to $hs_found the marked processes, and the descendants of all.
+hermes_find() {
+  hs_found=" $hs_found $(hermes_marked "$hs_id" | tr '\n' ' ')"
+  case $hs_found in *[0-9]*) ;; *) return 1 ;; esac
+  hs_table=$(hermes_parents) hs_before=
+  while [ "$hs_found" != "$hs_before" ]; do
+    hs_before=$hs_found
+    for hs_row in $hs_table; do
+      case $hs_found in
+        *" ${hs_row%:*} "*) ;;
+        *" ${hs_row#*:} "*) hs_found="$hs_found${hs_row%:*} " ;;
+      esac
+    done
+  done
+}
+
+# Succeeds while one of $hs_found lives. A zombie does not: its parent may be stopped.
+hermes_alive() {
+  set --
+  for hs_pid in $hs_found; do
+    if kill -0 "$hs_pid"; then set -- "$@" "/proc/$hs_pid/status"; fi
+  done
+  [ $# != 0 ] && { [ ! -r /proc/self/status ] || grep -qs '^State:.[^ZX]' "$@"; }
+}
+
+# hermes_sweep ID [PID...]: TERM, about a second of grace, then KILL. A PID's process group goes too.
+hermes_sweep() {
+  hs_id=$1 hs_groups=
+  shift
+  hs_found=$*
+  for hs_pid; do hs_groups="$hs_groups -$hs_pid"; done
+  hermes_find || return 0
+  for hs_signal in TERM CONT; do kill -s $hs_signal -- $hs_found $hs_groups; done
+  for hs_pause in 0.002 0.01 0.04 0.1 0.15 0.2 0.25 0.25; do
+    hermes_alive || { hs_found=; break; }
+    sleep $hs_pause || { sleep 1; break; }
+  done
+  kill -s KILL -- $hs_groups
+  # Stopped first, so that nothing forks between being listed and being killed.
+  for hs_pause in 1 2 3; do
+    hermes_find || break
+    kill -s STOP $hs_found
+    hermes_find
+    kill -s KILL $hs_found
+    hs_found=
+  done
+  return 0
+} 2>/dev/null

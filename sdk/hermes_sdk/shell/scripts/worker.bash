@@ -1,0 +1,76 @@
+# shellcheck shell=bash disable=SC2154
+# The driver inside the user's shell. Its variables are arrays, which `set -a` cannot export.
+# Descriptor 0 carries requests, 16 is this command's output pipe and 17 the next one's.
+#
+# A request sets __hermes to: 0 the command's id, 1 the previous status, 2 whether to checkpoint,
+# 3 the input file, 4 the command, 5 code to run before it, 6 code that undoes that.
+# __hermes_link is: 0 the tag, 1 the supervisor's descriptors, 2 the number of the current pipe.
+
+__hermes_attach() {
+  __hermes_link[1]=/proc/$1/fd __hermes_link[2]=3
+  command exec 16>"${__hermes_link[1]}/3" 17>&- && builtin echo $$ >"${__hermes_link[1]}/7"
+}
+
+__hermes_dump() {
+  builtin unset -v __hermes __hermes_saved __hermes_link HERMES_COMMAND_ID
+  builtin declare -p
+  builtin echo 'shopt -s extglob'
+  builtin declare -f
+  builtin alias -p
+  builtin trap -p
+  builtin umask -p
+  builtin shopt -p
+  builtin set +o
+}
+
+# Sends the shell's state if it changed. The length shows whether a background job wrote into it.
+__hermes_checkpoint() {
+  __hermes_saved[1]=$(__hermes_dump)
+  [[ ${__hermes_saved[0]-} != "${__hermes_saved[1]}" ]] || builtin return 0
+  __hermes_saved=("${__hermes_saved[1]}")
+  builtin local LC_ALL=C
+  builtin printf '\036%sS%s\037%s' "${__hermes_link[0]}" "${#__hermes_saved[0]}" "${__hermes_saved[0]}"
+}
+
+__hermes_finish() {
+  builtin set +e
+  [[ -z ${__hermes[6]} ]] || builtin eval -- "${__hermes[6]}"
+  [[ . -ef ${PWD-} ]]
+  builtin printf '\036%sD%s %s %q\037' "${__hermes_link[0]}" "$1" "$?" "${PWD-}" >&16
+  if ((__hermes[2])); then
+    __hermes_checkpoint >&16
+    builtin printf '\036%sE\037' "${__hermes_link[0]}" >&16
+  fi
+  command exec 16>&17-
+  __hermes_link[2]=$((7 - __hermes_link[2]))
+}
+
+# Reports the last command, whose status is $1, and waits for the next.
+__hermes_turn() {
+  [[ -z ${__hermes[1]-} ]] || __hermes_finish "$1"
+  __hermes=()
+  while [[ -z ${__hermes[1]-} ]]; do
+    { builtin read -r -N 9 '__hermes[0]' && builtin read -r -N "${__hermes[0]}" '__hermes[0]'; } || builtin exit
+    builtin eval -- "${__hermes[0]}"
+  done
+  builtin export HERMES_COMMAND_ID="${__hermes[0]}"
+  command exec 17>"${__hermes_link[1]}/$((7 - __hermes_link[2]))" || builtin exit
+  builtin printf '\036%sF\037' "${__hermes_link[0]}" >&17
+}
+
+__hermes_begin() {
+  builtin printf '\036%sB%s\037' "${__hermes_link[0]}" "${!-}" >&16
+  builtin return "${__hermes[1]}"
+}
+
+# `exit` and `set -e` end this shell, but what the command did before that is kept.
+__hermes_exit() {
+  builtin set +e
+  [[ ${__hermes[1]-} ]] || builtin return
+  builtin eval -- "${__hermes[6]}"
+  { __hermes_checkpoint; builtin printf '\036%sE\037' "${__hermes_link[0]}"; } >"${__hermes_link[1]}/${__hermes_link[2]}"
+}
+
+readonly -f __hermes_attach __hermes_dump __hermes_checkpoint __hermes_finish __hermes_turn __hermes_begin __hermes_exit
+shopt -s expand_aliases
+__hermes=()

@@ -1,0 +1,43 @@
+"""The shell code in `scripts/`, made ready to send."""
+
+import re
+from functools import cache
+from pathlib import Path
+from shlex import quote
+
+from hermes_sdk.shell.quoting import quote_path
+
+_COMMENT_OR_INDENT = re.compile(r"^[ \t]*(?:#.*\n|\n)?", re.MULTILINE)
+_TOOLS_PATH = "PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin; export PATH\n"
+
+
+@cache
+def script(name: str) -> str:
+    return _COMMENT_OR_INDENT.sub("", (Path(__file__).parent / "scripts" / name).read_text("ascii"))
+
+
+def one_line(name: str) -> str:
+    """A script whose every line ends in a separator."""
+    return script(name).strip().replace("\n", " ")
+
+
+def sweep_script() -> str:
+    """Defines `hermes_sweep ID [PID...]`, which ends those processes and their descendants."""
+    return script("sweep.sh")
+
+
+def sh_command(code: str, *args: str) -> str:
+    """A command that runs POSIX `code` in a child shell, whatever the user's aliases, PATH and `set -x`."""
+    words = " ".join(map(quote, (_TOOLS_PATH + code, "sh", *args)))
+    return f"{{ \\command -p sh -c {words} 2>&1; }} 2>/dev/null"
+
+
+def change_directory(path: str) -> str:
+    """Ignores CDPATH and any function named cd."""
+    return f"\\command cd -- {quote_path(path if path.startswith(('/', '~')) else './' + path)}"
+
+
+def return_to_directory(path: str) -> str:
+    """Where `path` is gone, enters a deleted directory, so that relative paths fail as they did before."""
+    nowhere = '\\command cd "$(\\command -p mktemp -d)" && \\command -p rmdir "$PWD" || \\command cd /proc/self'
+    return f"{change_directory(path)} || {{ {nowhere}; PWD={quote(path)}; }}"
