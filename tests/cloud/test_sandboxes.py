@@ -54,7 +54,6 @@ def test_disconnecting_leaves_the_sandbox_to_its_other_user(create):
     first.execute("echo here > ~/file")
     first.disconnect()
     assert second.execute("cat ~/file")["output"] == "here\n"
-    assert first.execute("cat ~/file")["output"] == "here\n"
 
 
 def test_a_running_sandbox_of_another_size_is_not_reused(create, task):

@@ -1,7 +1,7 @@
 """A live shell in a cloud sandbox."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from hermes_core.backends.cloud.account import Account
@@ -16,66 +16,71 @@ class CloudEnvironment(StreamEnvironment):
         super().__init__(**options)
         self._sign_in = sign_in
         self._request = request
-        self._process: CloudStream | None = None
-        self._lease: Lease | None = None
+        self._stream: CloudStream | None = None
+        self._cleaning_up = False
         self._attach()
+        self.text_only = self._account.text_only
+        self._lease = self._new_lease()
 
     def start(self, argv: list[str]) -> Stream:
-        if self._process and self._lease and not self._account.call(self._sandbox.running):
-            self._detach()
+        if not self._account.call(self._sandbox.running):
+            self._lease.release()
+            self._open()
+            self._lease = self._new_lease()
             self.notice(f"{self._account.vendor} had stopped the sandbox. Files are kept, processes are not.")
-        if not self._lease:
-            self._attach()
-        self._process = CloudStream(self._account, self._account.call(lambda: self._sandbox.start(argv)))
-        return self._process
+        self._stream = CloudStream(self._account, self._account.call(lambda: self._sandbox.start(argv)))
+        return self._stream
 
     def diagnose(self, stderr: str) -> BackendError | None:
         vendor = self._account.vendor
-        try:
-            if not self._account.call(self._sandbox.running):
-                return ConnectionLost(
-                    f"{vendor} stopped the sandbox.", hint="The next command resumes it, with its files."
-                )
-        except BackendError as error:
-            return error
-        failure = self._process.failure if self._process else None
-        if failure is None:
-            return None
-        return ConnectionLost(
-            f"The connection to the {vendor} sandbox was lost: {failure.__cause__ or failure.message}",
-            hint="The next command reconnects.",
-        )
+        if not self._account.call(self._sandbox.running):
+            return ConnectionLost(
+                f"{vendor} stopped the sandbox.", hint="The next command resumes it, with its files."
+            )
+        if failure := self._stream and self._stream.failure:
+            return ConnectionLost(
+                f"The connection to the {vendor} sandbox was lost ({failure.__cause__ or failure.message}).",
+                hint="The next command connects again.",
+            )
+        return None
+
+    def cleanup(self) -> None:
+        self._cleaning_up = True
+        super().cleanup()
 
     def disconnect(self) -> None:
-        super().disconnect()
-        self._detach()
+        try:
+            super().disconnect()
+        finally:
+            self._lease.release()
+            if not self._cleaning_up:
+                self._sign_out()
 
     def teardown(self) -> None:
-        if self._lease:
-            self._lease.release()
-            self._lease = None
-        else:
-            self._open()
-        with closing(self._account), suppress(SandboxGone):
+        if not self._signed_in:
+            self._attach()
+        with suppress(SandboxGone):
             self._account.call(self._sandbox.stop if self._request.persistent else self._sandbox.destroy)
-
-    def _open(self) -> None:
-        account = self._sign_in()
-        try:
-            self._sandbox = account.call(lambda: account.open(self._request, self.notice))
-        except BaseException:
-            account.close()
-            raise
-        self._account = account
-        self.text_only = account.text_only
+        self._sign_out()
 
     def _attach(self) -> None:
-        self._open()
-        account, sandbox = self._account, self._sandbox
-        self._lease = Lease(self._request.lease, lambda: account.call(sandbox.renew, retry=()), self.notice)
+        self._account = self._sign_in()
+        self._signed_in = True
+        try:
+            self._open()
+        except BaseException:
+            self._sign_out()
+            raise
 
-    def _detach(self) -> None:
-        if self._lease:
-            self._lease.release()
-            self._lease = None
+    def _open(self) -> None:
+        self._sandbox = self._account.call(lambda: self._account.open(self._request, self.notice))
+
+    def _new_lease(self) -> Lease:
+        return Lease(
+            self._request.lease, lambda: self._account.call(self._sandbox.renew, retry=()), self.notice
+        )
+
+    def _sign_out(self) -> None:
+        if self._signed_in:
+            self._signed_in = False
             self._account.close()

@@ -148,7 +148,9 @@ class CloudProvider(TerminalEnvironmentProvider):
 
     @property
     def _install_command(self) -> str:
-        return f"pip install 'hermes-terminal[{self.extra}]'"
+        from hermes_core.extras import install_command
+
+        return install_command(self.extra)
 
     def _require_sdk(self) -> None:
         with suppress(ModuleNotFoundError):  # Raised for `a.b` when there is no `a`.

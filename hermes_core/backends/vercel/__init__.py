@@ -54,9 +54,7 @@ class VercelProvider(CloudProvider):
     def fit(self, request: SandboxRequest) -> SandboxRequest:
         """Vercel has one CPU or an even number, a fixed amount of memory for each, and one size of disk."""
         if self.scope.terminal.get("vercel_runtime"):
-            self.scope.notify(
-                "terminal.vercel_runtime is not used. Choose the system with terminal.vercel_image."
-            )
+            self.scope.notify("terminal.vercel_runtime is not used. Set terminal.vercel_image instead.")
         cpu = math.ceil(max(request.cpu, request.memory / MEMORY_PER_CPU))
         cpu += cpu % 2 if cpu > 1 else 0
         return replace(request, cpu=cpu, memory=cpu * MEMORY_PER_CPU, disk=0)

@@ -23,10 +23,7 @@ class SpriteEnvironment(StreamEnvironment):
         return call(lambda: SpriteStream(self._sprite.command(*argv)))
 
     def diagnose(self, stderr: str) -> BackendError | None:
-        try:
-            self._account.check(self._sprite.name)
-        except BackendError as error:
-            return error
+        self._account.check(self._sprite.name)
         return None
 
     def teardown(self) -> None:
