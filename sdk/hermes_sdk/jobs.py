@@ -26,9 +26,9 @@ _START = r"""\command printf '<job %s>\n' "$(
     \set +eux
     if \command test -n "${{BASH_VERSION-}}"; then \set -m; fi
     (
-        \set +m
+        if \command test -n "${{BASH_VERSION-}}"; then \set -m; fi
         \trap '' HUP
-        ( \export HERMES_COMMAND_ID={tag}; \eval {command} ) >|{files}.out 2>&1 &
+        ( \set +m; \export HERMES_COMMAND_ID={tag}; \eval {command} ) >|{files}.out 2>&1 &
         \command printf %s "$!"
         \exec >/dev/null
         \wait "$!"
@@ -38,6 +38,7 @@ _START = r"""\command printf '<job %s>\n' "$(
 """
 
 # A job counts as running until its exit code is written, or it has been dead for longer than that takes.
+# An orphaned subshell does not show the job's tag in /proc, so `stop` also takes whoever writes to its output.
 _STATE = """
 alive() {
     kill -0 "$1" 2>/dev/null || return
@@ -54,7 +55,11 @@ report() {
     echo "$1 $code $({ wc -c <"$directory/$1.out"; } 2>/dev/null || echo 0)"
 }
 stop() {
-    if [ -s "$directory/$1.exit" ]; then hermes_sweep "$3"; else hermes_sweep "$3" "$2"; fi
+    if [ -s "$directory/$1.exit" ]; then pids=; else pids=$3; fi
+    for file in /proc/[0-9]*/fd/[12]; do
+        [ "$file" -ef "$directory/$1.out" ] && file=${file#/proc/} && pids="$pids ${file%%/*}"
+    done
+    hermes_sweep "$2" $pids
 }
 """
 
@@ -167,9 +172,7 @@ class Jobs:
 
     def _stop_line(self, id: str) -> str:
         # The number of a process that has ended may be another's by now.
-        if self._jobs[id].running:
-            return f"stop {id} {self._pids[id]} {self._tag(id)}"
-        return f"hermes_sweep {self._tag(id)}"
+        return f"stop {id} {self._tag(id)} {self._pids[id] if self._jobs[id].running else ''}"
 
     def _make_directory(self) -> str:
         if self._directory:  # a command may have emptied the temporary directory
