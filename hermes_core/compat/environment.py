@@ -1,15 +1,10 @@
-"""Calls an environment that was written for Hermes Agent the way the agent would."""
+"""Stands between the core and an environment that was written for Hermes Agent."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from hermes_core.compat.host import Host
-
-
-def whole_seconds(timeout: float) -> int:
-    """The agent's timeouts are integers, and some plugins reject any other."""
-    return max(1, math.ceil(timeout))
 
 
 class HostedEnvironment:
@@ -17,21 +12,16 @@ class HostedEnvironment:
         self.__wrapped__ = environment
         self._host = host
 
-    def execute(self, command: str, timeout: float | None = None, **kwargs: Any) -> Mapping[str, Any]:
-        if timeout is not None:
-            kwargs["timeout"] = whole_seconds(timeout)
-        if isinstance(stdin := kwargs.get("stdin_data"), bytes):
-            kwargs["stdin_data"] = stdin.decode("utf-8", "surrogateescape")
-        with self._host.active():
-            result: Mapping[str, Any] = self.__wrapped__.execute(self._host.forget_hidden + command, **kwargs)
-        return result
+    @property
+    def execute(self) -> Callable[..., Any]:
+        """Keeps the plugin's signature, which tells the engine whether it takes stdin."""
+        execute = self._host.member(self.__wrapped__, "execute")
 
-    def cleanup(self) -> object:
-        name = next(
-            (name for name in ("cleanup", "stop", "terminate") if hasattr(self.__wrapped__, name)), "cleanup"
-        )
-        with self._host.active():
-            return getattr(self.__wrapped__, name)()
+        @wraps(execute)
+        def without_credentials(command: str, *args: Any, **kwargs: Any) -> Any:
+            return execute(self._host.unset_line(settings=False) + command, *args, **kwargs)
+
+        return without_credentials
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.__wrapped__, name)
+        return self._host.member(self.__wrapped__, name)

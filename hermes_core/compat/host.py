@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, wraps
+from inspect import isroutine
+from typing import TYPE_CHECKING, Any
 
 from hermes_core.compat.carrier import carrying
 from hermes_core.compat.profiles import serves_one_profile
@@ -65,14 +66,31 @@ class Host:
         inherited = self.scope.launch.environ
         return {n: v for n, v in values.items() if v is not None and v != inherited.get(n) and "\0" not in v}
 
-    @cached_property
-    def forget_hidden(self) -> str:
-        """Shell text for the start of a command, since the plugin's processes inherit `os.environ`."""
+    def unset_line(self, *, settings: bool) -> str:
+        """Shell text to put before a command, since the plugin's processes inherit `os.environ`."""
         inherited = self.scope.launch.environ
         allowed = self.bound.environ if self.bound else inherited
-        names = {name for name in (*inherited, *self.carried) if name not in allowed} | self.secret_keys
+        names = {
+            name for name in (*inherited, *self.carried) if name not in allowed or name in self.secret_keys
+        }
+        if not settings:  # most commands then reach the plugin exactly as they were written
+            names -= {*self.terminal_variables, "HERMES_HOME"}
         words = sorted(name for name in names if name.isascii() and name.isidentifier())
         return f"unset {' '.join(words)}\n" if words else ""
+
+    def member(self, owner: object, name: str) -> Any:
+        """An attribute of a plugin's object, read and called with this host active."""
+        with self.active():
+            member = getattr(owner, name)
+        if not isroutine(member):
+            return member
+
+        @wraps(member)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with self.active():
+                return member(*args, **kwargs)
+
+        return call
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -1,10 +1,10 @@
 """Stands between the core and a provider that came through `register(ctx)`."""
 
+import math
 from dataclasses import replace
-from functools import wraps
-from inspect import isroutine
 from typing import Any, Self
 
+from hermes_core.compat.environment import HostedEnvironment
 from hermes_core.compat.host import Host
 from hermes_sdk import Environment, ProviderScope, TerminalEnvironmentProvider, Traits
 
@@ -32,17 +32,7 @@ class HostedProvider(TerminalEnvironmentProvider):
     def __getattribute__(self, name: str) -> Any:
         if name.startswith("_") or name in _OWN:
             return super().__getattribute__(name)
-        with self._host.active():
-            member = getattr(self.__wrapped__, name)
-        if not isroutine(member):
-            return member
-
-        @wraps(member)
-        def call(*args: Any, **kwargs: Any) -> Any:
-            with self._host.active():
-                return member(*args, **kwargs)
-
-        return call
+        return self._host.member(self.__wrapped__, name)
 
     @property
     def name(self) -> str:
@@ -55,12 +45,11 @@ class HostedProvider(TerminalEnvironmentProvider):
         return type(self)(bound, replace(self._host, bound=scope))
 
     def create_environment(self, **arguments: Any) -> Environment:
-        from hermes_core.compat.environment import HostedEnvironment, whole_seconds
         from hermes_sdk import ShellEnvironment
 
-        if isinstance(self.__wrapped__, AgentProvider):
+        if isinstance(self.__wrapped__, AgentProvider):  # some reject a float, or None for no image
             arguments |= {
-                "timeout": whole_seconds(arguments["timeout"]),
+                "timeout": math.ceil(arguments["timeout"]),
                 "image": arguments.get("image") or "",
             }
         with self._host.active():

@@ -1,10 +1,9 @@
 """A plugin as the disk describes it, before any of its code has run."""
 
 import os
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hermes_core.plugins.index import Reading
 from hermes_sdk import PluginError
@@ -19,8 +18,7 @@ class Source(StrEnum):
     AGENT = "pip (hermes_agent.plugins)"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Candidate:
+class Candidate(NamedTuple):
     name: str
     source: Source
     manifest: Manifest

@@ -1,7 +1,7 @@
 """One profile's view of the backends and hooks that exist."""
 
-import logging
 import threading
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -68,7 +68,7 @@ class Catalog:
         if name in BUILTINS:
             return None
         candidate = self._owner(name).candidate
-        return Manifest(**{**vars(candidate.manifest), "name": candidate.name})
+        return replace(candidate.manifest, name=candidate.name)
 
     def manifests(self) -> dict[str, Manifest]:
         """By plugin name, enabled or not. Loads nothing."""
@@ -140,6 +140,8 @@ class Catalog:
                 if not isinstance(hooks, str):
                     hooks.finished(event)
             except (Exception, SystemExit) as error:
+                import logging
+
                 logging.getLogger("hermes").warning("%s failed in %s: %s", name, FINISHED, describe(error))
 
     def _implementing(self, hook: str) -> "list[tuple[str, Hooks | str]]":

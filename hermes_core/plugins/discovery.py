@@ -1,8 +1,7 @@
 """Decides which of the plugins on disk count for a profile. Imports none of them."""
 
 import os
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hermes_core.config import Scope
 from hermes_core.plugins.candidate import Candidate, Source
@@ -14,8 +13,7 @@ from hermes_core.plugins.survey import Survey, survey
 Gate = Literal["enabled", "not enabled", "disabled", "ignored"]
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(NamedTuple):
     candidate: Candidate
     gate: Gate
     survey: Survey | None = None
@@ -67,8 +65,8 @@ def _unless_contested(winner: Candidate, copies: list[Candidate]) -> Candidate:
     """Between two different plugins of one name and one source, neither may win by accident."""
     for copy in copies:
         if copy.source is winner.source and copy.name == winner.name and _origin(copy) != _origin(winner):
-            return replace(
-                winner, error=f"{_origin(winner)} and {_origin(copy)} are both called {winner.name}."
+            return winner._replace(
+                error=f"{_origin(winner)} and {_origin(copy)} are both called {winner.name}."
             )
     return winner
 

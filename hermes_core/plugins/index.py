@@ -1,6 +1,5 @@
 """Remembers what was read from files, for as long as none of those files changes."""
 
-import logging
 import os
 import time
 from collections.abc import Callable
@@ -63,6 +62,7 @@ class Index:
         if not self._changed:
             return
         import json
+        import logging
 
         kept = {
             key: entry for key, entry in _entries.copy().items() if entry.value and self._is_current(entry)

@@ -1,7 +1,6 @@
 """What `plugins list`, `plugins show` and doctor say about a plugin."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hermes_core.plugins.candidate import Candidate
 from hermes_sdk.manifest import Manifest
@@ -9,8 +8,7 @@ from hermes_sdk.manifest import Manifest
 Status = Literal["enabled", "not enabled", "disabled", "ignored", "failed"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class PluginInfo:
+class PluginInfo(NamedTuple):
     name: str
     source: str
     status: Status
@@ -30,5 +28,7 @@ class PluginInfo:
     notes: tuple[str, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name not in ("manifest", "candidate")}
+        fields = {
+            name: value for name, value in self._asdict().items() if name not in ("manifest", "candidate")
+        }
         return fields | {"description": self.manifest.description, "secret_keys": sorted(self.secret_keys)}

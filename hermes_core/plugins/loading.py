@@ -2,10 +2,9 @@
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import reduce
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hermes_core.config import Scope
 from hermes_core.plugins.candidate import Candidate, Source
@@ -18,9 +17,8 @@ if TYPE_CHECKING:
     from hermes_core.plugins.hooks import Hooks
 
 
-@dataclass(frozen=True, kw_only=True)
-class Loaded:
-    providers: Mapping[str, TerminalEnvironmentProvider] = field(default_factory=dict)
+class Loaded(NamedTuple):
+    providers: Mapping[str, TerminalEnvironmentProvider] = MappingProxyType({})
     hooks: "Hooks | None" = None
     context: "PluginContext | None" = None
     secret_keys: frozenset[str] = frozenset()

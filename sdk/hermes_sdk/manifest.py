@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -110,7 +111,7 @@ class Manifest:
             problems=tuple(problems),
         )
 
-    @property
+    @cached_property
     def secret_keys(self) -> frozenset[str]:
         """Every variable that the manifest marks as a credential, in any of the three ways."""
         keys = {spec.env for spec in self.config_schema.values() if spec.type == "secret"}
@@ -191,4 +192,4 @@ def _named(key: str, spec: SettingSpec) -> SettingSpec:
     """A secret that names no variable lives under its own key, in capitals."""
     if spec.type != "secret" or spec.env:
         return spec
-    return SettingSpec(**{**vars(spec), "env": re.sub(r"\W", "_", key).upper()})
+    return replace(spec, env=re.sub(r"\W", "_", key).upper())

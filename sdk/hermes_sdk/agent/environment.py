@@ -80,7 +80,7 @@ class EnvironmentBridge:
         arguments = self._create.keywords
         shell = adapt(self._create(), cwd=arguments["cwd"], timeout=arguments["timeout"], scope=self._scope)
         try:
-            shell.execute("true")  # from here on, its `cwd` is a real path and not `~`
+            shell.execute("cd .")  # from here on, its `cwd` is a real path and not `~`
         except BaseException:
             shell.cleanup()
             raise

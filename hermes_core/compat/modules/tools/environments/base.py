@@ -10,8 +10,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hermes_sdk.shell.quoting import quote_path
-
 from hermes_core.compat.host import active_host, current_host
 from hermes_core.compat.modules.tools.environments.base_output import ProcessHandle, to_bytes
 from hermes_core.compat.modules.tools.environments.base_output import _pipe_stdin as _pipe_stdin
@@ -21,6 +19,7 @@ from hermes_core.compat.modules.tools.environments.base_output import (
 )
 from hermes_core.compat.waiting import collect, within
 from hermes_sdk import BackendUnavailable, FileError
+from hermes_sdk.shell.quoting import quote_path
 
 BOUNDED_BYTES = 50_000
 BACKSTOP_SECONDS = 2
@@ -78,7 +77,7 @@ class BaseEnvironment(ABC):
     def init_session(self) -> None:
         """Saves what a login shell sets up, so that commands need not start one each."""
         enter = f"cd -- {self._quote_cwd_for_cd(self.cwd or '.')} 2>/dev/null"
-        script = f"{_forget_hidden()}{self._snapshot_script()} || exit\n{enter} && {self._cwd_script()}\ntrue"
+        script = f"{_unset_line()}{self._snapshot_script()} || exit\n{enter} && {self._cwd_script()}\ntrue"
         try:
             result = self._run_to_end(script, login=True, timeout=self._snapshot_timeout)
             self._snapshot_ready = result["returncode"] == 0
@@ -147,7 +146,7 @@ class BaseEnvironment(ABC):
         snapshot = self._quote_shell_path(self._snapshot_path)
         save = f"{self._snapshot_script()} 2>/dev/null\n" if self._persist_env else ""
         return (
-            f"[ -r {snapshot} ] && . {snapshot} >/dev/null 2>&1\n{_forget_hidden()}"
+            f"[ -r {snapshot} ] && . {snapshot} >/dev/null 2>&1\n{_unset_line()}"
             'export AI_AGENT="${AI_AGENT-hermes}" HERMES_AGENT="${HERMES_AGENT-true}"\n'
             'export PAGER="${PAGER-cat}" GIT_PAGER="${GIT_PAGER-cat}"\n'
             f"cd -- {self._quote_cwd_for_cd(cwd or '.')} || exit 126\n"
@@ -219,6 +218,6 @@ class BaseEnvironment(ABC):
         return f"""printf '\\n%s%s%s\\n' {self._cwd_marker} "$PWD" {self._cwd_marker}"""
 
 
-def _forget_hidden() -> str:
+def _unset_line() -> str:
     host = active_host()
-    return host.forget_hidden if host else ""
+    return host.unset_line(settings=True) if host else ""
