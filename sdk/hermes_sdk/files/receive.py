@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _LARGEST_PIECE = 2 << 20
 _SMALLEST_PIECE = 512
+_PAGE = 65536  # files in /sys claim the size of a page, whatever they hold
 
 _PIECE = """
 [ -e "$path" ] || fail "no such file"
@@ -21,9 +22,9 @@ _PIECE = """
 [ -r "$path" ] || fail "permission denied"
 command -v base64 >/dev/null || fail "the sandbox has no base64 program"
 piece() { { [ "$offset" = 0 ] || dd bs=1 skip="$offset" count=0 2>/dev/null; } && head -c "$length"; }
-text=$({ { piece <"$path" || echo '!' >&3; } | base64; } 3>&1) || exit
 set -- $(ls -lLdn "$path")
-printf '%s\\n' "$1 $5 ${#text}" "$text"
+echo "$1 $5"
+{ { piece <"$path" || echo '<unreadable>' >&3; } | base64; } 3>&1
 """
 
 
@@ -72,18 +73,17 @@ class Receiver:
         answer = run_script(
             self._environment, self._action, _PIECE, path=self._path, offset=offset, length=length
         )
-        header, _, text = answer.removesuffix(b"\n").partition(b"\n")
+        header, _, text = answer.partition(b"\n")
+        if b"<unreadable>" in text:
+            raise FileError(f"Cannot {self._action}: reading failed.", hint="Check the file in the sandbox.")
         try:
-            permissions, size, text_length = header.split()
-            if len(text) != int(text_length):
-                raise ValueError("part of it is missing")
-            if b"!" in text:
-                raise FileError(
-                    f"Cannot {self._action}: reading failed.", hint="Check the file in the sandbox."
-                )
+            permissions, size = header.split()
             self.size = int(size)
             self.mode = sum(256 >> bit for bit, letter in enumerate(permissions[1:10]) if letter in b"rwxst")
-            return binascii.a2b_base64(text.replace(b"\n", b""), strict_mode=True)
+            data = binascii.a2b_base64(text.replace(b"\n", b""), strict_mode=True)
+            if self.size > _PAGE and len(data) < min(length, self.size - offset):
+                raise ValueError("part of it is missing")
+            return data
         except ValueError as error:
             message = f"Cannot {self._action}: the backend altered the output ({error})."
             raise Incomplete(message, hint="It must return a command's output unchanged.") from error

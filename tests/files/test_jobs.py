@@ -1,0 +1,147 @@
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+
+from hermes_sdk import FileError, InputError
+from hermes_sdk.jobs import Jobs
+from tests.support.machine import wait_until
+
+only_live = pytest.mark.parametrize("kind", ["live"])
+
+# A child, an orphan, an orphaned subshell, one in a session of its own, and one that ignores TERM.
+TREE = """
+sh -c 'sleep 300 & echo $! >>pids; wait' &
+(sleep 300 & echo $! >>pids)
+(while :; do sleep 1; done & echo $! >>pids)
+setsid sh -c 'echo $$ >>pids; exec sleep 300' &
+sh -c 'trap "" TERM; echo $$ >>pids; exec sleep 300' &
+wait
+"""
+
+
+@pytest.fixture
+def jobs(environment):
+    jobs = Jobs(environment)
+    yield jobs
+    jobs.close()
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def start_tree(jobs, sandbox):
+    job, pids = jobs.start(TREE), sandbox.work / "pids"
+    wait_until(lambda: pids.exists() and len(pids.read_text().split()) == 5)
+    return job, pids.read_text().split()
+
+
+def test_a_job_reports_its_output_and_exit_code(jobs, environment):
+    job = jobs.start(r"printf 'a\0\377'; cat; until [ -e go ]; do sleep 0.05; done; echo b >&2; exit 3")
+    wait_until(lambda: jobs.poll(job.id).output_bytes == 3)
+    assert jobs.wait(job.id, timeout=0.05).running
+    assert jobs.read(job.id) == b"a\0\xff"
+    assert environment.execute("touch go; echo clean")["output"].strip() == "clean"
+    done = jobs.wait(job.id, timeout=30)
+    assert (done.running, done.exit_code, done.output_bytes, done.killed) == (False, 3, 5, False)
+    assert [jobs.read(job.id, 3), jobs.read(job.id, 1, 2), jobs.read(job.id, 99)] == [b"b\n", b"\0\xff", b""]
+    assert jobs.list() == [done]
+    assert jobs.kill(job.id) == done
+
+
+def test_a_job_sees_what_a_foreground_command_sees(jobs, environment, sandbox):
+    (sandbox.work / "d").mkdir()
+    environment.execute("alias ls=false; export X=1; plain=2; greet() { echo hello; }")
+    command = 'pwd; echo "$X $plain $Y"; type greet >/dev/null 2>&1 && greet; ls -d .'
+    front = environment.execute(command, cwd="d", env={"Y": "3"})
+    job = jobs.wait(jobs.start(command, cwd=str(sandbox.work / "d"), env={"Y": "3"}).id, timeout=30)
+    assert front["output"].startswith(f"{sandbox.work}/d\n1 ")
+    assert (jobs.read(job.id).decode().strip(), job.exit_code) == (
+        front["output"].strip(),
+        front["exit_code"],
+    )
+
+
+@only_live
+def test_a_job_has_functions_and_aliases_and_leaves_the_shell_alone(jobs, environment, sandbox):
+    environment.execute("alias hi='echo alias'; greet() { echo function; }; set -C; (exit 7)")
+    job = jobs.start("hi; greet; cd /; export Z=1; echo ready; sleep 300")
+    wait_until(lambda: jobs.read(job.id) == b"alias\nfunction\nready\n")
+    result = environment.execute('echo "$? $PWD [$Z$!]"; jobs; wait', timeout=30)
+    assert (result["output"], result["timed_out"]) == (f"7 {sandbox.work} []\n", False)
+
+
+def test_a_syntax_error_is_the_jobs_own_failure(jobs):
+    job = jobs.wait(jobs.start('echo ")abc').id, timeout=30)
+    assert job.exit_code == 2
+    assert jobs.read(job.id)
+
+
+def test_kill_ends_the_whole_tree_and_nothing_else(jobs, sandbox):
+    other = jobs.start("sleep 300")
+    job, pids = start_tree(jobs, sandbox)
+    killed = jobs.kill(job.id)
+    assert (killed.running, killed.killed) == (False, True)
+    assert killed.exit_code in (137, 143)
+    wait_until(lambda: not any(map(alive, pids)))
+    assert jobs.poll(other.id).running
+
+
+def test_kill_ends_a_loop_of_builtins_and_what_a_finished_job_left(jobs, sandbox):
+    assert not jobs.kill(jobs.start("while :; do :; done").id).running
+    job = jobs.wait(jobs.start("sleep 300 & echo $!").id, timeout=30)
+    pid = int(jobs.read(job.id))
+    assert alive(pid)
+    assert jobs.kill(job.id).exit_code == 0
+    wait_until(lambda: not alive(pid))
+
+
+def test_close_ends_every_job_and_removes_its_files(jobs, sandbox):
+    _, pids = start_tree(jobs, sandbox)
+    jobs.close()
+    wait_until(lambda: not any(map(alive, pids)))
+    assert (jobs.list(), sandbox.leftovers()) == ([], [])
+
+
+def test_housekeeping_never_kills_a_job(jobs, environment):
+    job = jobs.start("sleep 300")
+    assert environment.execute("sleep 300", timeout=0.3)["timed_out"]
+    environment.execute("exit 3")
+    environment.execute("kill -9 $$")
+    assert jobs.poll(job.id).running
+
+
+@only_live
+def test_waiting_does_not_hold_the_shell(jobs, environment):
+    job = jobs.start("until [ -e go ]; do sleep 0.05; done")
+    waiter = threading.Thread(target=jobs.wait, args=(job.id, 60))
+    waiter.start()
+    environment.execute("touch go")
+    waiter.join()
+    assert jobs.poll(job.id).exit_code == 0
+
+
+@only_live
+def test_no_exit_code_is_invented_for_a_job_whose_files_vanished(jobs, environment, sandbox):
+    job = jobs.start("until [ -e go ]; do sleep 0.05; done")
+    shutil.rmtree(*sandbox.leftovers())
+    environment.execute("touch go")
+    lost = jobs.wait(job.id, timeout=30)
+    assert (lost.running, lost.exit_code) == (False, None)
+    assert jobs.wait(jobs.start("true").id, timeout=30).exit_code == 0
+
+
+@only_live
+def test_wrong_arguments_start_nothing(jobs):
+    with pytest.raises(InputError, match="no job"):
+        jobs.poll("job-0")
+    with pytest.raises(InputError):
+        jobs.start(" ")
+    with pytest.raises(FileError):
+        jobs.start("true", cwd="missing")
+    assert jobs.list() == []
