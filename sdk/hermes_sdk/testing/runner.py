@@ -25,7 +25,7 @@ _HAS_LIVE_SHELL = (
 
 @dataclass(frozen=True)
 class Outcome:
-    """`lacking` is a failure above the level that was asked for, and `expected` one that the vendor announced."""
+    """`lacking` is a failure above the chosen level, and `expected` one that the vendor announced."""
 
     check: Check
     status: Status

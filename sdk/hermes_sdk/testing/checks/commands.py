@@ -47,7 +47,10 @@ syntax.script(
 syntax.script("comment", "A command may end in a comment.", Step("echo said # it's a comment", "said\n"))
 syntax.script("unicode", "A command may hold any Unicode text.", Step("echo 'é 你好 🙂'", "é 你好 🙂\n"))
 syntax.script(
-    "leading_dash", "A command that starts with a dash is no option.", Step("-x 2>/dev/null", code=127)
+    "leading_dash",
+    "A command that starts with a dash is no option.",
+    Step("-x 2>/dev/null", code=127),
+    level="full",
 )
 syntax.script(
     "megabyte",

@@ -53,7 +53,7 @@ def unguarded_cannot_change_host(trial: Trial) -> None:
 
 
 @checks.add(fix="Set is_remote = True, or a model is told about a host that its commands cannot see.")
-def localsees_host(trial: Trial) -> None:
+def local_sees_host(trial: Trial) -> None:
     """A backend that is neither remote nor a container runs on this host."""
     if trial.traits.is_remote or trial.traits.is_container:
         raise Skip("The backend claims is_remote or is_container.")

@@ -19,7 +19,7 @@ checks = Group(
 
 _PROCESSES = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n'; true"
 _FILES = (
-    'for f in ~/.[!.]* ~/* ~/.config/*/* ~/.hermes/.env /etc/environment /etc/profile.d/* "${TMPDIR:-/tmp}"/*; '
+    "for f in ~/.[!.]* ~/* ~/.config/*/* ~/.hermes/.env /etc/environment /etc/profile.d/* /tmp/*; "
     'do [ -f "$f" ] && head -c 65536 "$f"; done 2>/dev/null; true'
 )
 

@@ -15,7 +15,7 @@ _LIVE = "Build on StreamEnvironment, with bash 4.4 or later in the sandbox. Only
 # What a virtualenv's script does, since the sandbox need not have Python.
 _ACTIVATE = """mkdir -p venv/bin && echo 'echo from venv' >venv/bin/kit-tool
 cat >venv/bin/activate <<'END'
-deactivate() { PATH=$_KIT_OLD_PATH; unset KIT_VENV _KIT_OLD_PATH; unset -f deactivate; }
+kit_deactivate() { PATH=$_KIT_OLD_PATH; unset KIT_VENV _KIT_OLD_PATH; unset -f kit_deactivate; }
 _KIT_OLD_PATH=$PATH
 export KIT_VENV="$PWD/venv" PATH="$PWD/venv/bin:$PATH"
 END
@@ -62,7 +62,7 @@ checks.script(
     "deactivate",
     "A virtualenv can be deactivated.",
     Step(_ACTIVATE),
-    Step("deactivate"),
+    Step("kit_deactivate"),
     Step('case $PATH in "$PWD"/*) echo active;; esac; echo "${KIT_VENV-gone}"', "gone\n"),
     level="full",
     fix=_LIVE,

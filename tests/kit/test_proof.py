@@ -1,0 +1,58 @@
+"""Every check can fail: each broken backend fails the checks it names, and together they name them all."""
+
+import sys
+
+import pytest
+
+from hermes_sdk.testing.checks import CHECKS, provider
+from hermes_sdk.testing.runner import Runner
+from hermes_sdk.testing.trial import PATIENCE, Trial
+from tests.kit.broken import CATALOGUE, packages
+
+BY_ID = {check.id: check for check in CHECKS}
+
+
+@pytest.fixture(autouse=True)
+def _quickly(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(provider, "QUICK_SECONDS", 0.1)
+
+
+def run(make, check_id, patience=PATIENCE):
+    trial = Trial(make(), patience=patience)
+    try:
+        return Runner(trial, "full").run(BY_ID[check_id])
+    finally:
+        trial.close()
+
+
+@pytest.mark.parametrize(
+    ("broken", "check_id"),
+    [
+        pytest.param(broken, check_id, id=f"{check_id}: {broken.fault}")
+        for broken in CATALOGUE
+        for check_id in broken.trips.split()
+    ],
+)
+def test_a_broken_backend_fails_its_check(broken, check_id):
+    outcome = run(broken.make, check_id, 2 if broken.hangs else PATIENCE)
+
+    assert outcome.status == ("lacking" if outcome.check.level == "advice" else "failed")
+    # A backend that runs nothing would fail every check, and prove none.
+    assert not outcome.blocked, outcome.detail
+    assert all(f"{part}: " in outcome.detail for part in ("Expected", "Happened", "Fix"))
+    print(outcome.detail)
+
+
+def test_every_check_has_a_backend_that_fails_it():
+    assert {check_id for broken in CATALOGUE for check_id in broken.trips.split()} == set(BY_ID)
+
+
+def test_there_are_enough_checks_and_no_two_alike():
+    assert len(CHECKS) >= 120
+    assert len(BY_ID) == len({check.title for check in CHECKS}) == len(CHECKS)
+
+
+@pytest.mark.parametrize("check_id", [name for name in BY_ID if name.startswith(("manifest.", "packaging."))])
+def test_the_distribution_that_the_broken_ones_vary_is_sound(check_id):
+    assert run(packages.installed(), check_id).status == "passed"
