@@ -1,7 +1,10 @@
-"""Starts processes on the host. They get the scope's environment, and no terminal to prompt on."""
+"""A backend's work on the host. Its processes get the scope's environment, and no terminal to prompt on."""
 
+import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from hermes_sdk.errors import BackendUnavailable
@@ -37,3 +40,15 @@ def run_client(
         finally:
             process.kill()
     return subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
+
+
+def remove_tree(path: Path) -> None:
+    """Removes a sandbox's directory, even where a command took the write permission away."""
+    if not path.exists():
+        return
+    path.chmod(0o700)
+    for parent, names, _ in os.walk(path):
+        for directory in (Path(parent, name) for name in names):
+            if not directory.is_symlink():
+                directory.chmod(0o700)
+    shutil.rmtree(path)

@@ -34,7 +34,9 @@ class Traits:
                 values[flag] = read(getattr(provider, flag))
             except (Exception, SystemExit) as error:
                 problems.append(f"{flag} is ignored: {error or type(error).__name__}")
-        undeclared = not _declares(provider, "is_container", "skip_container_guards")
+        undeclared = not _declares(
+            getattr(provider, "__wrapped__", provider), "is_container", "skip_container_guards"
+        )
         return cls(**values, problems=tuple(problems), guards_skipped_by_default=undeclared)
 
     def as_dict(self) -> dict[str, Any]:

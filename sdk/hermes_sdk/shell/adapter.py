@@ -6,7 +6,9 @@ from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.base import ShellEnvironment
 
 
-def adapt(environment: Any, *, cwd: str, timeout: float, scope: ProviderScope | None = None) -> ShellEnvironment:
+def adapt(
+    environment: Any, *, cwd: str, timeout: float, scope: ProviderScope | None = None
+) -> ShellEnvironment:
     if isinstance(environment, ShellEnvironment):
         if scope and environment._scope is None:
             environment.scope = scope

@@ -26,6 +26,8 @@ class BareEnvironment(OneShotEnvironment):
     While there is nothing to supply or to carry, a plain command reaches it exactly as it was written.
     """
 
+    can_disconnect = False
+
     def __init__(self, inner: Any, *, cwd: str, timeout: float, scope: ProviderScope | None) -> None:
         if not callable(getattr(inner, "execute", None)):
             raise BackendError(
@@ -35,7 +37,6 @@ class BareEnvironment(OneShotEnvironment):
         super().__init__(cwd=cwd, timeout=timeout, scope=scope)
         self.inner = inner
         self.cwd_is_required = False
-        """Set when the user chose the directory. Otherwise the sandbox starts where the vendor likes."""
 
     @cached_property
     def takes_stdin(self) -> bool:
@@ -48,6 +49,10 @@ class BareEnvironment(OneShotEnvironment):
     def run(self, command: str, timeout: float, stdin: bytes | None = None) -> tuple[bytes, int]:
         result = self._execute(command, timeout, **({"stdin_data": to_text(stdin)} if stdin else {}))
         return output_bytes(result.get("output") or ""), exit_code_of(result)
+
+    def has_background_processes(self) -> bool:
+        # A command that went as written cannot have left one: `&` is not plain.
+        return bool(self.state()) and super().has_background_processes()
 
     def teardown(self) -> None:
         for name in _TEARDOWN_METHODS:

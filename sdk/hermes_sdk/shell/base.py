@@ -10,6 +10,7 @@ from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.frames import random_tag
 from hermes_sdk.shell.request import Engine, Input, Outcome, Request
+from hermes_sdk.shell.snippets import script, sh_command
 from hermes_sdk.shell.state import ShellState, Variables, is_variable_name
 
 MAX_COMMAND_CHARACTERS = 16_000_000
@@ -19,6 +20,11 @@ _STOPPED_CODES = {"timed_out": 124, "cancelled": 130}
 
 class ShellEnvironment(ABC):
     """Connects on the first command. Commands from several threads run one after another."""
+
+    can_disconnect = True
+    """Whether `disconnect` frees all that this object holds."""
+    cwd_is_required = True
+    """False lets a sandbox start where its vendor likes, since the user chose no directory."""
 
     def __init__(
         self,
@@ -76,7 +82,9 @@ class ShellEnvironment(ABC):
                 if cancel.is_set():
                     outcome = Outcome("cancelled")
                 else:
-                    outcome = self._run(Request(command, timeout, output, cwd, env, stdin_data, cancel, internal))
+                    outcome = self._run(
+                        Request(command, timeout, output, cwd, env, stdin_data, cancel, internal)
+                    )
             finally:
                 self._running = None
             if self._engine:
@@ -94,6 +102,21 @@ class ShellEnvironment(ABC):
                 "cwd": self.cwd,
                 "notices": notices,
             }
+
+    @property
+    def takes_stdin(self) -> bool:
+        """Without it everything travels on a command line, which is no place for a credential."""
+        return True
+
+    @property
+    def given_names(self) -> set[str]:
+        return {name for name, value in self._given.items() if value is not None}
+
+    def has_background_processes(self) -> bool:
+        """Whether anything that a command started is still running."""
+        if not self._engine:
+            return False
+        return bool(self.execute(sh_command(script("others.sh"), self.process_tag), internal=True)["output"])
 
     def notice(self, text: str) -> None:
         """Tell the caller something with the next result."""
@@ -153,19 +176,26 @@ class ShellEnvironment(ABC):
         if outcome.notice:
             notices.append(outcome.notice)
         if outcome.directory_gone:
-            notices.append(f"The working directory {self.cwd} is gone: it was deleted or moved. Use cd to leave it.")
+            notices.append(
+                f"The working directory {self.cwd} is gone: it was deleted or moved. Use cd to leave it."
+            )
         return notices
 
 
 def check_command(command: str, timeout: float, cwd: str | None, env: Mapping[str, str] | None) -> None:
     if not isinstance(command, str):
-        raise InputError(f"A command is a string, not {type(command).__name__}.", hint="Use shlex.join for a list.")
+        raise InputError(
+            f"A command is a string, not {type(command).__name__}.", hint="Use shlex.join for a list."
+        )
     if len(command) > MAX_COMMAND_CHARACTERS:
         raise InputError(
-            f"The command is longer than {MAX_COMMAND_CHARACTERS:,} characters.", hint="Send the data as stdin."
+            f"The command is longer than {MAX_COMMAND_CHARACTERS:,} characters.",
+            hint="Send the data as stdin.",
         )
     if "\0" in command or "\0" in (cwd or ""):
-        raise InputError("A command or a directory cannot hold a NUL character.", hint="Send the data as stdin.")
+        raise InputError(
+            "A command or a directory cannot hold a NUL character.", hint="Send the data as stdin."
+        )
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < 1e9:
         raise InputError(f"The timeout must be a number of seconds above 0, not {timeout!r}.")
     if env:

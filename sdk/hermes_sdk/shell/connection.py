@@ -14,7 +14,7 @@ from hermes_sdk.shell.stream import Channel, StreamEnded
 # One line with no quote, backslash or `!`, so that any login shell passes it on unchanged.
 BOOT = "command -v bash >/dev/null && exec bash --norc -p -s; exec sh -s"
 BOOT_AS_TEXT = (
-    f'({BOOT}) | while piece=$(dd bs=49152 count=1 2>/dev/null | base64) && [ -n "$piece" ];'
+    f'({BOOT}) | while piece=$(dd bs=49152 count=1 2>/dev/null | base64 | tr -d "[:space:]") && [ -n "$piece" ];'
     ' do echo "$piece"; done'
 )
 _CONNECT_SECONDS = 120

@@ -39,7 +39,6 @@ class OneShotEnvironment(ShellEnvironment):
 
     @property
     def takes_stdin(self) -> bool:
-        """Without it everything travels on a command line, which is no place for a credential."""
         return names_parameter(self.run, "stdin")
 
     def _run(self, request: Request) -> Outcome:
@@ -47,7 +46,11 @@ class OneShotEnvironment(ShellEnvironment):
             limit = _STDIN_BYTES if self.takes_stdin else self.max_command_bytes
             runner = CallRunner(self._call, self.process_tag, limit)
             self._engine = OneShotEngine(runner, self.process_tag, self.cwd, self._given, self._carried)
-        return self._engine.run(request)
+        try:
+            return self._engine.run(request)
+        except ConnectionLost as lost:
+            lost.may_have_run = True  # a command takes several calls, and the vendor knows only of the last
+            raise
 
     def _call(self, code: str, timeout: float) -> tuple[bytes, int]:
         if self.takes_stdin:

@@ -9,7 +9,9 @@ _SHAPE = 'execute() must return {"output": text, "exit_code": integer}.'
 
 def exit_code_of(result: object) -> int:
     fields = result if isinstance(result, Mapping) else {}
-    codes = {checked_exit_code(fields[key]) for key in ("exit_code", "returncode") if fields.get(key) is not None}
+    codes = {
+        checked_exit_code(fields[key]) for key in ("exit_code", "returncode") if fields.get(key) is not None
+    }
     if len(codes) != 1:
         problem = "two different exit codes" if codes else "no exit code (`exit_code` or `returncode`)"
         raise BackendError(f"The backend returned {problem}. The command may have run.", hint=_SHAPE)
@@ -18,7 +20,9 @@ def exit_code_of(result: object) -> int:
 
 def checked_exit_code(code: object) -> int:
     if isinstance(code, bool) or not isinstance(code, int):
-        raise BackendError(f"The backend returned {code!r} as an exit code. The command may have run.", hint=_SHAPE)
+        raise BackendError(
+            f"The backend returned {code!r} as an exit code. The command may have run.", hint=_SHAPE
+        )
     return code
 
 
@@ -27,4 +31,6 @@ def output_bytes(output: object) -> bytes:
         return output.encode("utf-8", "replace")
     if isinstance(output, bytes | bytearray):
         return bytes(output)
-    raise BackendError(f"The backend returned {type(output).__name__} as output. The command may have run.", hint=_SHAPE)
+    raise BackendError(
+        f"The backend returned {type(output).__name__} as output. The command may have run.", hint=_SHAPE
+    )

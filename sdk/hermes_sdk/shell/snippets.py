@@ -39,5 +39,7 @@ def change_directory(path: str) -> str:
 
 def return_to_directory(path: str) -> str:
     """Where `path` is gone, enters a deleted directory, so that relative paths fail as they did before."""
-    nowhere = '\\command cd "$(\\command -p mktemp -d)" && \\command -p rmdir "$PWD" || \\command cd /proc/self'
+    nowhere = (
+        '\\command cd "$(\\command -p mktemp -d)" && \\command -p rmdir "$PWD" || \\command cd /proc/self'
+    )
     return f"{change_directory(path)} || {{ {nowhere}; PWD={quote(path)}; }}"

@@ -28,6 +28,8 @@ class ShellState:
     script: str = ""
     """Bash code for the rest: plain variables, functions, aliases and options."""
     status: int = 0
+    must_enter: bool = False
+    """The directory was asked for, so its absence is an error and not just a notice."""
 
 
 def is_variable_name(name: str) -> bool:

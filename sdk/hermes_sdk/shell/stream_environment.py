@@ -101,7 +101,9 @@ class StreamEnvironment(ShellEnvironment):
                 connection.close()
             raise
         if self._connections:
-            self.notice("The connection was opened again. The shell's state is kept, but its jobs have ended.")
+            self.notice(
+                "The connection was opened again. The shell's state is kept, but its jobs have ended."
+            )
         self._connections += 1
         return engine
 
@@ -111,7 +113,9 @@ class StreamEnvironment(ShellEnvironment):
             channel = connection.channel
             direct = self.on_host and isinstance(channel, ProcessStream) and channel.process.pid == pid
             pipes = DirectPipes(channel) if direct and isinstance(channel, ProcessStream) else None
-            supervisor = Supervisor(connection, f"{self.process_tag}.{self._connections}.", pipes, self.text_only)
+            supervisor = Supervisor(
+                connection, f"{self.process_tag}.{self._connections}.", pipes, self.text_only
+            )
             if supervisor.start():
                 if self._connections:  # a supervisor that was killed could not end its command
                     supervisor.send(b"s", f"{self.process_tag}.{self._connections - 1}.".encode())
@@ -128,13 +132,21 @@ class StreamEnvironment(ShellEnvironment):
         except BackendError as error:
             cause = error
         if cause and not ended.may_have_run:
+            if isinstance(cause, ConnectionLost):
+                cause.may_have_run = False
             return cause
-        fate = "The command may have run, and was not repeated." if ended.may_have_run else "The command did not run."
+        fate = (
+            "The command may have run, and was not repeated."
+            if ended.may_have_run
+            else "The command did not run."
+        )
         if cause:
             kind = type(cause) if isinstance(cause, ConnectionLost) else ConnectionLost
             return kind(f"{cause.message} {fate}", may_have_run=True, hint=cause.hint)
         detail = f": {ended.detail.rstrip('.')}" if ended.detail else ""
         message = f"The connection to the sandbox {what_happened}{detail}. {fate}"
         if ended.may_have_run or self._connections:
-            return ConnectionLost(message, may_have_run=ended.may_have_run, hint="The next command connects again.")
+            return ConnectionLost(
+                message, may_have_run=ended.may_have_run, hint="The next command connects again."
+            )
         return BackendUnavailable(message, hint="Run `hermes doctor` to check the backend.")

@@ -122,7 +122,9 @@ class LiveEngine:
         if not self._worker_is_new:
             return
         state = self._carried
-        enter = return_to_directory(state.cwd) if state else f"{change_directory(self.cwd)} || \\builtin continue"
+        enter = f"{change_directory(self.cwd)} || \\builtin continue"
+        if state and not state.must_enter:
+            enter = return_to_directory(state.cwd)
         setup = f"{_RESEND_STATE}{export_statements(self._given)}{_EXIT_TRAP}{enter}\n\\builtin unset OLDPWD; export OLDPWD"
         wanted = self.cwd
         if not self._apply(setup).begun:
@@ -130,7 +132,9 @@ class LiveEngine:
             raise no_such_directory(wanted)
         self._baseline = self._current
         if state:
-            self._apply(f"{export_statements(state.exports)}\\builtin eval -- {quote(state.script)}\n{_EXIT_TRAP}")
+            self._apply(
+                f"{export_statements(state.exports)}\\builtin eval -- {quote(state.script)}\n{_EXIT_TRAP}"
+            )
             self._status = state.status
         self._worker_is_new = False
 

@@ -20,7 +20,9 @@ class DirectPipes:
     def open(self) -> None:
         self.close()
         for number, mode in ((3, os.O_RDONLY), (4, os.O_RDONLY), (6, os.O_RDONLY), (5, os.O_WRONLY)):
-            self._descriptors.append(os.open(f"/proc/{self._stream.process.pid}/fd/{number}", mode | os.O_NONBLOCK))
+            self._descriptors.append(
+                os.open(f"/proc/{self._stream.process.pid}/fd/{number}", mode | os.O_NONBLOCK)
+            )
         for descriptor in self._descriptors[:3]:
             poll = select.poll()
             poll.register(descriptor, select.POLLIN)

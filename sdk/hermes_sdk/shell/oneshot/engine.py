@@ -32,7 +32,9 @@ class Runner(Protocol):
 
 
 class OneShotEngine:
-    def __init__(self, runner: Runner, tag: str, cwd: str, given: Variables, state: ShellState | None) -> None:
+    def __init__(
+        self, runner: Runner, tag: str, cwd: str, given: Variables, state: ShellState | None
+    ) -> None:
         self.cwd = cwd
         self._runner = runner
         self._tag = tag
@@ -62,11 +64,15 @@ class OneShotEngine:
         return Outcome("exited", report.status, gone, report.notice)
 
     def _setup(self, request: Request) -> str:
-        state = self._state or ShellState(self.cwd)
-        lines = [return_to_directory(self.cwd) if self._state else f"{change_directory(self.cwd)} || exit"]
+        state = self._state or ShellState(self.cwd, must_enter=True)
+        lines = [
+            f"{change_directory(self.cwd)} || exit" if state.must_enter else return_to_directory(self.cwd)
+        ]
         lines.append(export_statements({**self._given, **state.exports}))
         if state.script:
-            lines.append(f'[ -z "${{BASH_VERSION:-}}" ] || {{ shopt -s extglob; eval {quote(state.script)}; }}')
+            lines.append(
+                f'[ -z "${{BASH_VERSION:-}}" ] || {{ shopt -s extglob; eval {quote(state.script)}; }}'
+            )
         if request.cwd:
             lines.append(f"{change_directory(request.cwd)} || exit")
         lines += [export_statements(request.env or {}), f"__hermes_last={state.status}"]

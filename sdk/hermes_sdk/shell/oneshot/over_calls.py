@@ -70,7 +70,9 @@ class CallRunner:
         call = PendingCall(lambda: self._call(code, limit))
         answer = call.wait(limit, request.cancel, lambda: self._ask(command_id, f"hermes_stop {command_id}"))
         if answer is None:
-            return Report("cancelled", notice="The backend could not stop the command. It may still be running.")
+            return Report(
+                "cancelled", notice="The backend could not stop the command. It may still be running."
+            )
         report = self._read_report(command_id, request, *answer)
         if report.ending == "timed_out" and call.cancelled:
             report.ending = "cancelled"
@@ -101,7 +103,9 @@ class CallRunner:
             finally:
                 self._remove(command_id)
         if not found[1].isdigit():
-            raise BackendError("The command ran, but its output could not be stored.", hint="Make room in /tmp.")
+            raise BackendError(
+                "The command ran, but its output could not be stored.", hint="Make room in /tmp."
+            )
         return Report("timed_out" if b"k" in found[2] else "exited", int(found[1]), b"b" in found[2], state)
 
     def _fetch_output(self, command_id: str, request: Request, size: int) -> None:

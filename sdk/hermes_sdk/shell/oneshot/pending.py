@@ -19,7 +19,9 @@ class PendingCall(Generic[T]):
         self.cancelled = False
         self._future: Future[T] = Future()
         context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(self._call, function), name="hermes-call", daemon=True).start()
+        threading.Thread(
+            target=context.run, args=(self._call, function), name="hermes-call", daemon=True
+        ).start()
 
     def _call(self, function: Callable[[], T]) -> None:
         try:
@@ -27,7 +29,9 @@ class PendingCall(Generic[T]):
         except BaseException as error:
             self._future.set_exception(error)
 
-    def wait(self, seconds: float, cancel: threading.Event | None, stop: Callable[[], object] | None) -> T | None:
+    def wait(
+        self, seconds: float, cancel: threading.Event | None, stop: Callable[[], object] | None
+    ) -> T | None:
         """The call's result, or None when it was cancelled and `stop` did not end it."""
         deadline = time.monotonic() + seconds + _GRACE_SECONDS
         try:

@@ -40,7 +40,9 @@ class Staging:
             for piece in self._request.input_pieces(self._piece):
                 yield self._append("input", piece)
         except (OSError, ValueError) as error:
-            raise FileError(f"The command did not run, because its input could not be read: {error}") from error
+            raise FileError(
+                f"The command did not run, because its input could not be read: {error}"
+            ) from error
 
     def _append(self, name: str, data: bytes) -> str:
         self.size += len(data)

@@ -1,0 +1,90 @@
+"""`hermes run`: one command on the configured backend."""
+
+import os
+import shlex
+import sys
+from typing import Annotated
+
+import typer
+
+from hermes_core.cli.asking import ask_in_terminal, can_ask
+from hermes_core.cli.output import print_json, report, warn
+from hermes_core.sessions import Result, open_session
+from hermes_sdk import CommandRefused, HermesError
+
+COULD_NOT_RUN, REFUSED, INTERRUPTED, BROKEN_PIPE = 125, 126, 130, 141
+
+app = typer.Typer(add_completion=False)
+
+
+# Options end at the command, so that `hermes run ls -l` needs no quotes.
+@app.command(context_settings={"allow_interspersed_args": False})
+def run(
+    ctx: typer.Context,
+    command: Annotated[list[str], typer.Argument(help="One argument is a script, several are an argv.")],
+    backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend to use.")] = None,
+    session_id: Annotated[
+        str | None,
+        typer.Option("--session", metavar="ID", help="Keep the directory and exports under this id."),
+    ] = None,
+    cwd: Annotated[str | None, typer.Option(metavar="DIR", help="The directory, in the backend.")] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="S", help="Stop it after this many seconds.")
+    ] = None,
+    stdin: Annotated[bool, typer.Option("--stdin", help="Pass standard input to the command.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Approve it if it needs approval.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Run a command, and exit with its code.
+
+    Other codes: 124 timed out, 125 could not run, 126 refused, 130 interrupted.
+    """
+    approve = (lambda request: True) if yes else ask_in_terminal if can_ask() else None
+    try:
+        session = open_session(backend, None, session_id, cwd, approve=approve, notify=warn, launch=ctx.obj)
+        try:
+            result = session.run(
+                script_of(command),
+                timeout,
+                # Unbuffered, since a thread may still be reading it when Python exits.
+                stdin=os.fdopen(0, "rb", buffering=0, closefd=False) if stdin else None,
+                on_bytes=None if as_json else _write,
+            )
+            _show(result, as_json)
+        finally:
+            try:
+                session.close()
+            except HermesError as error:  # the command's own outcome stands
+                warn(f"{error.message} `hermes sandboxes prune` tries again.")
+    except HermesError as error:
+        report(error)
+        raise typer.Exit(REFUSED if isinstance(error, CommandRefused) else COULD_NOT_RUN) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    except BrokenPipeError:
+        raise typer.Exit(BROKEN_PIPE) from None
+    except OSError as error:
+        warn(f"The output could not be written: {error.strerror}.")
+        raise typer.Exit(COULD_NOT_RUN) from None
+    # A negative code is a signal, and the system keeps only eight bits: 256 must not read as success.
+    code = result.exit_code
+    raise typer.Exit(code if 0 <= code < 256 else 128 - code if -128 < code < 0 else 255)
+
+
+def script_of(arguments: list[str]) -> str:
+    return arguments[0] if len(arguments) == 1 else shlex.join(arguments)
+
+
+def _write(data: bytes) -> None:
+    while data:
+        data = data[os.write(sys.stdout.fileno(), data) :]
+
+
+def _show(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.as_dict())
+        return
+    for notice in result.notices:
+        warn(notice)
+    if result.timed_out:
+        warn("The command timed out and was stopped. Raise the limit with --timeout or terminal.timeout.")

@@ -1,0 +1,138 @@
+"""Binds a provider to one scope. Sessions, doctor and the kit all see a backend through here."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hermes_core.config import Scope
+from hermes_core.plugins import Catalog
+from hermes_core.policy import paths
+from hermes_core.policy.environment import MODEL_PROVIDER_KEYS, OWN_CREDENTIALS, child_environment
+from hermes_core.policy.masking import Masker, credential_values
+from hermes_sdk import BackendError, HermesError, ProviderScope, TerminalEnvironmentProvider, Traits
+
+Notify = Callable[[str], None]
+log_warning: Notify = logging.getLogger("hermes").warning
+
+_CONTAINER_KEYS = """
+    container_cpu container_memory container_disk container_persistent modal_mode vercel_runtime vercel_image
+    docker_volumes docker_mount_cwd_to_workspace docker_forward_env docker_env docker_run_as_host_user
+    docker_extra_args docker_shm_size docker_network docker_persist_across_processes docker_snap_compat
+"""
+# Part of Hermes Agent's `container_config`, though no setting of ours.
+_CONTAINER_CONSTANTS = {"docker_orphan_reaper": True, "docker_shared_container_key": ""}
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    provider: TerminalEnvironmentProvider
+    traits: Traits
+    secret_keys: frozenset[str]
+    """The credentials of all backends, which no command may see."""
+    provider_scope: ProviderScope
+    mask: Masker
+
+    @cached_property
+    def own_directory(self) -> str:
+        with self.errors("name its directory"):
+            return paths.own_directory(self.provider.default_cwd)
+
+    @contextmanager
+    def errors(self, action: str) -> Iterator[None]:
+        """Whatever a vendor's code raises becomes a typed error with no credential in it."""
+        try:
+            yield
+        except Exception as error:
+            raise self.typed(error, action) from None
+
+    def typed(self, error: Exception, action: str) -> HermesError:
+        if not isinstance(error, HermesError):
+            error = BackendError(
+                f"The {self.name} backend failed to {action}: {type(error).__name__}: {error}",
+                hint="Run `hermes doctor` to check the backend.",
+            ).with_traceback(error.__traceback__)
+        error.message, error.hint = self.mask(error.message), self.mask(error.hint)
+        error.args = (error.message,)
+        return error
+
+
+def bind_backend(
+    scope: Scope, catalog: Catalog, name: str | None = None, notify: Notify | None = None
+) -> Backend:
+    """The configured backend, or the one named. Creates nothing, and checks no pin."""
+    name = (name or scope.get("terminal.backend")).strip().lower()
+    unbound, manifest = catalog.provider(name), catalog.manifest_of(name)
+    settings = scope.plugin_settings(manifest.name, manifest.config_schema) if manifest else {}
+    secret_keys = catalog.secret_keys() | OWN_CREDENTIALS
+    forwarded = {*scope.get("terminal.env_passthrough"), *scope.get("terminal.docker_forward_env")}
+    announced: set[str] = set()
+
+    def bind(keys: frozenset[str], for_client: bool) -> Backend:
+        mask = Masker(credential_values(scope, keys | MODEL_PROVIDER_KEYS, forwarded))
+
+        def tell(message: str) -> None:
+            (notify or log_warning)(mask(message))
+
+        def secret(key: str) -> str | None:
+            variable = scope.variable(key, from_project=keys | forwarded)
+            if variable and variable.source == "project" and key in keys and key not in announced:
+                announced.add(key)
+                tell(f"The {name} backend uses {key} from {variable.path}.")
+            return variable.value if variable else None
+
+        provider_scope = ProviderScope(
+            settings=settings,
+            terminal=_terminal_without(scope, keys),
+            pinned=scope.pinned,
+            environ=child_environment(scope, keys, for_client=for_client),
+            home=scope.home,
+            launch_dir=scope.launch.cwd,
+            secret=secret,
+            notify=tell,
+        )
+        provider = unbound.bind(provider_scope)
+        return Backend(name, provider, Traits.of(provider), keys, provider_scope, mask)
+
+    # The flags may depend on the settings, and the child environment depends on the flags.
+    backend = bind(secret_keys, for_client=False)
+    traits = backend.traits
+    if not paths.runs_on_host(traits) or not traits.strip_env_keys <= secret_keys:
+        return bind(secret_keys | traits.strip_env_keys, for_client=not paths.runs_on_host(traits))
+    return backend
+
+
+def _terminal_without(scope: Scope, secret_keys: Collection[str]) -> dict[str, Any]:
+    terminal: dict[str, Any] = scope.get("terminal")
+    for key in ("docker_forward_env", "env_passthrough"):
+        terminal[key] = [name for name in terminal[key] if name not in secret_keys]
+    terminal["docker_env"] = {k: v for k, v in terminal["docker_env"].items() if k not in secret_keys}
+    return terminal
+
+
+def creation_arguments(
+    backend: Backend, scope: Scope, task_id: str, cwd: str | None = None
+) -> dict[str, Any]:
+    """The five keywords of `create_environment`."""
+    terminal = backend.provider_scope.terminal
+    container_config = {}
+    if backend.traits.is_container:
+        container_config = {key: terminal[key] for key in _CONTAINER_KEYS.split()} | _CONTAINER_CONSTANTS
+        container_config["docker_image_pinned"] = "terminal.docker_image" in scope.pinned
+    return {
+        "cwd": starting_directory(backend, scope, cwd) or backend.own_directory,
+        "timeout": terminal["timeout"],
+        "task_id": task_id,
+        "image": terminal.get(f"{backend.name}_image", ""),
+        "container_config": container_config,
+    }
+
+
+def starting_directory(backend: Backend, scope: Scope, cwd: str | None) -> str | None:
+    """None when the chosen directory is one of the host's, and the backend's own replaces it."""
+    wanted, launch = cwd or scope.get("terminal.cwd"), scope.launch
+    home = launch.environ.get("HOME", "")
+    return paths.starting_directory(wanted, backend.traits, backend.own_directory, launch.cwd, home)

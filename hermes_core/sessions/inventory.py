@@ -1,0 +1,91 @@
+"""The sandboxes of one profile, and the removal of those that a crash left behind."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hermes_core.config import Scope
+from hermes_core.plugins import discover
+from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments
+from hermes_core.sessions.leases import Lease, recorded_sandboxes
+from hermes_core.sessions.sandbox import create_environment
+from hermes_core.sessions.storage import identity_of
+from hermes_sdk import BackendError, HermesError, SandboxInfo, TerminalEnvironmentProvider
+
+
+@dataclass(frozen=True)
+class SandboxRow:
+    backend: str
+    task_id: str
+    status: Literal["in use", "kept", "abandoned"]
+    persistent: bool
+    detail: str = ""
+
+
+class Inventory:
+    """Knows a sandbox by our records, or by a task id of this profile. It never sees anybody else's."""
+
+    def __init__(self, scope: Scope, notify: Notify) -> None:
+        self._scope = scope
+        self._catalog = discover(scope)
+        self._notify = notify
+        self.incomplete = False
+        """A backend could not be asked."""
+
+    def rows(self) -> list[SandboxRow]:
+        identity, recorded = identity_of(self._scope), recorded_sandboxes(self._scope.home)
+        rows = []
+        for name in sorted(
+            {self._scope.get("terminal.backend"), *(record["backend"] for record in recorded)}
+        ):
+            listed = {info.task_id: info for info in self._listed(name) if info.task_id.startswith(identity)}
+            for task_id in sorted({*listed, *(r["task_id"] for r in recorded if r["backend"] == name)}):
+                lease = Lease(self._scope.home, name, task_id)
+                with lease.alone():
+                    record, in_use = lease.record(), lease.in_use()
+                persistent = record["persistent"] if record else task_id == identity
+                abandoned = record["open"] if record else not persistent
+                info = listed.get(task_id)
+                detail = f"{info.state} {info.detail}".strip() if info else ""
+                status: Literal["in use", "kept", "abandoned"] = "abandoned" if abandoned else "kept"
+                rows.append(SandboxRow(name, task_id, "in use" if in_use else status, persistent, detail))
+        return rows
+
+    def remove(self, row: SandboxRow) -> None:
+        """Destroys it, with its files."""
+        self._end(row, keep_files=False)
+
+    def prune(self, row: SandboxRow) -> None:
+        """Does the clean-up that its process missed: a persistent sandbox is stopped and keeps its files."""
+        self._end(row, keep_files=row.persistent)
+
+    def _end(self, row: SandboxRow, *, keep_files: bool) -> None:
+        backend, lease = self._backend(row.backend), Lease(self._scope.home, row.backend, row.task_id)
+        with lease.alone(), backend.errors("remove a sandbox"):
+            if lease.in_use():
+                raise BackendError(f"{row.task_id} is in use.", hint="Close the sessions that use it first.")
+            if not keep_files and _removes_sandboxes(backend.provider):
+                backend.provider.remove_sandbox(row.task_id)
+            elif row.detail or not _removes_sandboxes(backend.provider):
+                arguments = creation_arguments(backend, self._scope, row.task_id)
+                if arguments["container_config"]:
+                    arguments["container_config"]["container_persistent"] = keep_files
+                create_environment(backend, arguments).cleanup()
+            lease.ended(kept=keep_files)
+
+    def _listed(self, name: str) -> list[SandboxInfo]:
+        try:
+            backend = self._backend(name)
+            with backend.errors("list its sandboxes"):
+                return list(backend.provider.list_sandboxes())
+        except HermesError as error:
+            self.incomplete = True
+            self._notify(error.message)
+            return []
+
+    def _backend(self, name: str) -> Backend:
+        return bind_backend(self._scope, self._catalog, name, self._notify)
+
+
+def _removes_sandboxes(provider: TerminalEnvironmentProvider) -> bool:
+    provider = getattr(provider, "__wrapped__", provider)
+    return type(provider).remove_sandbox is not TerminalEnvironmentProvider.remove_sandbox

@@ -1,0 +1,88 @@
+"""Who uses a sandbox. Each user holds a shared lock, which the kernel releases even after a crash."""
+
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from hermes_core.policy.identity import digest
+from hermes_core.sessions.storage import private_directory, read_record, write_record
+from hermes_sdk import FileError
+
+
+def recorded_sandboxes(home: Path) -> list[dict[str, Any]]:
+    paths = sorted((home / "terminal" / "sandboxes").glob("*/record.json"))
+    return [record for path in paths if (record := read_record(path))]
+
+
+class Lease:
+    """Call the other methods inside `alone`, so that nobody joins a sandbox while it is being ended."""
+
+    def __init__(self, home: Path, backend: str, task_id: str) -> None:
+        self.directory = home / "terminal" / "sandboxes" / digest(backend, task_id)
+        self._names = {"backend": backend, "task_id": task_id}
+        self._held: int | None = None
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        while True:
+            gate = self._open("gate")
+            try:
+                fcntl.flock(gate, fcntl.LOCK_EX)
+                if os.fstat(gate).st_nlink:  # else its last holder removed it
+                    try:
+                        yield
+                    finally:
+                        if not (self.directory / "record.json").exists():
+                            shutil.rmtree(self.directory, ignore_errors=True)
+                    return
+            finally:
+                os.close(gate)
+
+    def join(self, *, persistent: bool) -> None:
+        self._record(persistent=persistent, open=True, pid=os.getpid())
+        self._held = self._open("users")
+        fcntl.flock(self._held, fcntl.LOCK_SH)
+
+    def leave(self) -> None:
+        if self._held is not None:
+            os.close(self._held)
+            self._held = None
+
+    def in_use(self) -> bool:
+        users = self._open("users")
+        try:
+            fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(users)
+        return False
+
+    def ended(self, *, kept: bool) -> None:
+        """The sandbox was cleaned up, and is either kept for later or gone."""
+        if kept:
+            self._record(persistent=True, open=False)
+        else:
+            (self.directory / "record.json").unlink(missing_ok=True)
+
+    def record(self) -> dict[str, Any] | None:
+        return read_record(self.directory / "record.json")
+
+    def _record(self, **fields: object) -> None:
+        write_record(self.directory / "record.json", {**self._names, **fields, "time": int(time.time())})
+
+    def _open(self, name: str) -> int:
+        try:
+            while True:
+                with suppress(FileNotFoundError):  # removed in between
+                    return os.open(private_directory(self.directory) / name, os.O_CREAT | os.O_RDWR, 0o600)
+        except OSError as error:
+            raise FileError(
+                f"The sandbox cannot be recorded in {self.directory}: {error.strerror}.",
+                hint="HERMES_HOME must be a directory that you can write to.",
+            ) from None

@@ -1,0 +1,33 @@
+"""Passes live output to the caller's callbacks."""
+
+from collections.abc import Callable
+
+from hermes_core.policy.masking import MaskedStream, Masker
+
+
+class Listener:
+    def __init__(
+        self,
+        mask: Masker,
+        on_text: Callable[[str], object] | None,
+        on_bytes: Callable[[bytes], object] | None,
+    ) -> None:
+        self.error: Exception | None = None
+        """What a callback raised. That is the caller's own, and no failure of the backend."""
+        self._stream = MaskedStream(mask)
+        self._on_text = on_text
+        self._on_bytes = on_bytes
+
+    def __call__(self, data: bytes) -> None:
+        try:
+            if self._on_bytes:
+                self._on_bytes(data)
+            if self._on_text and (text := self._stream.feed(data)):
+                self._on_text(text)
+        except Exception as error:
+            self.error = error
+            raise
+
+    def finish(self) -> None:
+        if self._on_text and (text := self._stream.feed(b"", final=True)):
+            self._on_text(text)

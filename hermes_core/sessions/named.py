@@ -1,0 +1,40 @@
+"""The directory and exports of a session with an id, kept from one process to the next."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from hermes_core.policy.identity import digest
+from hermes_core.policy.masking import Masker
+from hermes_core.sessions.storage import read_record, write_record
+from hermes_sdk import FileError
+from hermes_sdk.shell.state import ShellState, is_variable_name
+
+
+class StoredState:
+    def __init__(self, home: Path, backend: str, session_id: str) -> None:
+        self._path = home / "terminal" / "sessions" / f"{digest(backend, session_id, length=32)}.json"
+        self._names = {"backend": backend, "session": session_id}
+        self._saved: ShellState | None = None
+
+    def load(self) -> ShellState | None:
+        if record := read_record(self._path):
+            cwd, exports = record.get("cwd"), record.get("exports")
+            if not (
+                isinstance(cwd, str)
+                and isinstance(exports, dict)
+                and all(is_variable_name(k) and isinstance(v, str | None) for k, v in exports.items())
+            ):
+                raise FileError(f"{self._path} is damaged.", hint="Delete it to start the session anew.")
+            self._saved = ShellState(cwd, exports)
+        return self._saved
+
+    def save(self, state: ShellState, secret_keys: Collection[str], mask: Masker) -> None:
+        """Leaves out every variable that is a credential, or that a command copied one into."""
+        exports = {
+            name: value
+            for name, value in state.exports.items()
+            if name not in secret_keys and (value is None or mask(value) == value)
+        }
+        if (kept := ShellState(state.cwd, exports)) != self._saved:
+            write_record(self._path, {**self._names, "cwd": kept.cwd, "exports": exports})
+            self._saved = kept

@@ -1,0 +1,113 @@
+"""All that one scope decides for a session. A reload makes a new plan."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hermes_core.config import Scope
+from hermes_core.plugins import Catalog, discover
+from hermes_core.policy import environment, identity, paths
+from hermes_core.policy.approval import ApprovalPolicy
+from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments, starting_directory
+from hermes_core.sessions.storage import identity_of
+
+_SESSION_KEYS = {
+    "allowed_backends",
+    "cwd",
+    "env_passthrough",
+    "lifetime_seconds",
+    "max_output_bytes",
+    "timeout",
+}
+"""Settings of `terminal` that a running sandbox does not depend on."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    scope: Scope
+    catalog: Catalog
+    backend: Backend
+    session_id: str
+    cwd: str | None
+
+    @classmethod
+    def make(cls, scope: Scope, session_id: str, cwd: str | None, notify: Notify) -> "Plan":
+        scope.require_runnable()
+        for warning in scope.warnings:
+            notify(warning)
+        catalog = discover(scope)
+        plan = cls(scope, catalog, bind_backend(scope, catalog, notify=notify), session_id, cwd)
+        if scope.get("audit.enabled"):
+            from hermes_core.sessions.audit import AuditLog
+
+            catalog.add_internal("audit", AuditLog(scope))
+        for warning in plan._warnings():
+            notify(plan.backend.mask(warning))
+        return plan
+
+    @property
+    def on_host(self) -> bool:
+        """There is no sandbox to record, share or reap."""
+        return paths.runs_on_host(self.backend.traits)
+
+    @property
+    def persistent(self) -> bool:
+        return bool(self.backend.provider_scope.terminal["container_persistent"])
+
+    @property
+    def cwd_is_chosen(self) -> bool:
+        chosen = self.cwd or self.scope.get("terminal.cwd")
+        return bool(chosen and starting_directory(self.backend, self.scope, self.cwd))
+
+    @cached_property
+    def task_id(self) -> str:
+        traits = self.backend.traits
+        return identity.task_id(identity_of(self.scope), self.session_id, traits, persistent=self.persistent)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return creation_arguments(self.backend, self.scope, self.task_id, self.cwd)
+
+    @cached_property
+    def start_directory(self) -> str:
+        return starting_directory(self.backend, self.scope, self.cwd) or self.backend.own_directory
+
+    @cached_property
+    def passed_through(self) -> dict[str, str]:
+        return environment.passed_through(self.scope, self.backend.secret_keys)
+
+    @cached_property
+    def withheld(self) -> frozenset[str]:
+        return environment.withheld_names(self.scope, self.backend.secret_keys) - self.passed_through.keys()
+
+    @cached_property
+    def approvals(self) -> ApprovalPolicy:
+        return ApprovalPolicy(
+            skip_guards=self.backend.traits.skip_container_guards,
+            mode=self.scope.get("approvals.mode"),
+            deny=self.scope.get("approvals.deny"),
+            allowlist=self.scope.get("command_allowlist"),
+            protected=[str(self.scope.root), str(self.scope.managed.directory)],
+        )
+
+    def fits_sandbox_of(self, other: "Plan") -> bool:
+        return self._sandbox_settings() == other._sandbox_settings()
+
+    def _sandbox_settings(self) -> tuple[object, ...]:
+        backend, seen = self.backend, self.backend.provider_scope
+        terminal = {key: value for key, value in seen.terminal.items() if key not in _SESSION_KEYS}
+        forwarded = [seen.secret(name) for name in terminal["docker_forward_env"]]
+        return backend.name, backend.traits, seen.settings, None if self.on_host else (terminal, forwarded)
+
+    def _warnings(self) -> list[str]:
+        backend, scope = self.backend, self.scope
+        warnings = [f"The {backend.name} backend's {problem}" for problem in backend.traits.problems]
+        for key in ("env_passthrough", "docker_forward_env", "docker_env"):
+            for name in sorted(backend.secret_keys.intersection(scope.get(f"terminal.{key}"))):
+                warnings.append(f"terminal.{key} names {name}, a backend's credential. No command gets it.")
+        if starting_directory(backend, scope, self.cwd) is None:
+            wanted = self.cwd or scope.get("terminal.cwd")
+            warnings.append(
+                f"{wanted} is a directory of this machine, so commands start in {backend.own_directory}."
+            )
+        return warnings

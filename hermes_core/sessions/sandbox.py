@@ -1,0 +1,155 @@
+"""One sandbox of a session, from its creation to its clean-up. All sandboxes are created here."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hermes_core.policy import paths
+from hermes_core.sessions.backend import Backend
+from hermes_core.sessions.leases import Lease
+from hermes_core.sessions.plan import Plan
+from hermes_sdk import BackendUnavailable, ConfigError, FileError, HermesError, ShellEnvironment
+from hermes_sdk.shell.adapter import adapt
+from hermes_sdk.shell.quoting import quote_path
+from hermes_sdk.shell.state import ShellState, differences
+
+if TYPE_CHECKING:
+    from hermes_sdk.files import Files
+    from hermes_sdk.jobs import Jobs
+
+# A bare environment cannot leave a sandbox without ending it, so its clean-up waits for the last user.
+_postponed: dict[Path, list[ShellEnvironment]] = {}
+
+
+def create_environment(backend: Backend, arguments: dict[str, Any]) -> ShellEnvironment:
+    with backend.errors("create a sandbox"):
+        status, detail = backend.provider.probe()
+        if status != "ready":
+            raise BackendUnavailable(
+                f"The {backend.name} backend is not ready: {detail or status}",
+                hint="Run `hermes doctor` for details, or `hermes setup` to set it up.",
+            )
+        created = backend.provider.create_environment(**arguments)
+        return adapt(
+            created, cwd=arguments["cwd"], timeout=arguments["timeout"], scope=backend.provider_scope
+        )
+
+
+class Sandbox:
+    def __init__(self, plan: Plan, state: ShellState | None) -> None:
+        self.plan = plan
+        self._lease = None if plan.on_host else Lease(plan.scope.home, plan.backend.name, plan.task_id)
+        self._sync: Callable[[], None] | None = None
+        self.environment = self._create()
+        try:
+            self._set_up(state)
+        except BaseException:
+            with suppress(HermesError):  # the first error is the one to report
+                self.close()
+            raise
+
+    @cached_property
+    def files(self) -> "Files":
+        from hermes_sdk.files import Files
+
+        return Files(self.environment)
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from hermes_sdk.jobs import Jobs
+
+        return Jobs(self.environment)
+
+    @property
+    def has_jobs(self) -> bool:
+        return "jobs" in vars(self)
+
+    def sync_cache(self) -> None:
+        if self._sync:
+            try:
+                self._sync()
+            except FileError as error:
+                self.environment.notice(f"The cache was not copied into the sandbox: {error.message}")
+
+    def follow(self, plan: Plan) -> None:
+        """Takes on reloaded settings that need no new sandbox."""
+        old, self.plan = self.plan, plan
+        changes = differences(old.passed_through, plan.passed_through)
+        if plan.on_host:
+            before, after = (p.backend.provider_scope.environ for p in (old, plan))
+            changes = differences({**before, **old.passed_through}, {**after, **plan.passed_through})
+        self.environment.scope = plan.backend.provider_scope
+        self._give({**self._inherited_secrets(), **changes})
+
+    def close(self) -> None:
+        with self.plan.backend.errors("clean up"), ExitStack() as stack:
+            stack.callback(self._release)
+            if self.has_jobs:
+                with suppress(HermesError):  # ending the shell ends them too
+                    self.jobs.close()
+
+    def _create(self) -> ShellEnvironment:
+        plan, lease = self.plan, self._lease
+        if not lease:
+            return create_environment(plan.backend, plan.arguments)
+        with lease.alone():
+            # Recorded first, so that `sandboxes prune` finds it even after a crash during creation.
+            earlier = lease.record()
+            lease.join(persistent=plan.persistent)
+            try:
+                return create_environment(plan.backend, plan.arguments)
+            except BaseException as error:
+                lease.leave()
+                if isinstance(error, HermesError) and not (earlier and earlier["open"]):
+                    lease.ended(kept=bool(earlier))
+                raise
+
+    def _release(self) -> None:
+        lease, environment = self._lease, self.environment
+        if not lease:
+            return environment.cleanup()
+        with lease.alone():
+            lease.leave()
+            if lease.in_use():
+                if not environment.can_disconnect:
+                    _postponed.setdefault(lease.directory, []).append(environment)
+                return environment.disconnect()
+            with ExitStack() as stack:
+                for each in (*_postponed.pop(lease.directory, ()), environment):
+                    stack.callback(each.cleanup)
+            return lease.ended(kept=self.plan.persistent)
+
+    def _set_up(self, state: ShellState | None) -> None:
+        plan, environment = self.plan, self.environment
+        environment.cwd_is_required = plan.cwd_is_chosen
+        self._give({**self._inherited_secrets(), **plan.passed_through})
+        if state:
+            environment.restore(state)
+        if directory := paths.cache_directory(plan.backend.traits):
+            from hermes_sdk.sync import DirectorySync
+
+            self._sync = DirectorySync(environment, plan.scope.home / "cache", directory).sync
+        if not (state and state.script):
+            for path in plan.scope.get("terminal.shell_init_files"):
+                result = environment.execute(f". {quote_path(path)}")
+                if result["exit_code"]:
+                    said = result["output"].strip()[-300:] or f"exit code {result['exit_code']}"
+                    environment.notice(f"The file {path} of terminal.shell_init_files failed: {said}")
+
+    def _inherited_secrets(self) -> dict[str, None]:
+        """A vendor's own `subprocess` call would hand these to its commands."""
+        forwarded = self.environment.given_names - self.plan.backend.secret_keys
+        return dict.fromkeys(name for name in self.plan.withheld - forwarded if name in os.environ)
+
+    def _give(self, variables: dict[str, str | None]) -> None:
+        named = [name for name, value in variables.items() if value and name in self.plan.passed_through]
+        if named and not self.environment.takes_stdin:
+            raise ConfigError(
+                f"The {self.plan.backend.name} backend could receive {', '.join(named)} only on a command line, "
+                "which other users can read.",
+                hint="Remove that from terminal.env_passthrough, or use a backend that takes stdin.",
+            )
+        self.environment.inject(variables)
