@@ -34,12 +34,13 @@ def only_container(docker):
     return container
 
 
+@pytest.fixture(scope="class")
+def provider(docker, tmp_path_factory):
+    return DockerProvider().bind(scope_for(docker, tmp_path_factory.mktemp("kit")))
+
+
 class TestDebian(ProviderConformance):
     level = "full"
-
-    @pytest.fixture(scope="class")
-    def provider(self, docker, tmp_path_factory):
-        return DockerProvider().bind(scope_for(docker, tmp_path_factory.mktemp("kit")))
 
 
 class TestBusybox(TestDebian):

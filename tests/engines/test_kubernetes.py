@@ -55,22 +55,21 @@ def pods(kubectl, *options):
     return [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
 
 
+@pytest.fixture(scope="class")
+def provider(kubectl, tmp_path_factory):
+    schema = yaml.safe_load((SOURCE / "hermes_backend_kubernetes/plugin.yaml").read_text())["config_schema"]
+    settings = {key: spec["default"] for key, spec in schema.items()} | {"image": DEBIAN}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(SOURCE)
+        from hermes_backend_kubernetes import KubernetesProvider
+
+        yield KubernetesProvider().bind(scope_for(kubectl, tmp_path_factory.mktemp("kit"), settings))
+    forget_plugin()
+
+
 class TestKubernetes(ProviderConformance):
     level = "full"
     patience = 60
-
-    @pytest.fixture(scope="class")
-    def provider(self, kubectl, tmp_path_factory):
-        schema = yaml.safe_load((SOURCE / "hermes_backend_kubernetes/plugin.yaml").read_text())[
-            "config_schema"
-        ]
-        settings = {key: spec["default"] for key, spec in schema.items()} | {"image": DEBIAN}
-        with pytest.MonkeyPatch.context() as patch:
-            patch.syspath_prepend(SOURCE)
-            from hermes_backend_kubernetes import KubernetesProvider
-
-            yield KubernetesProvider().bind(scope_for(kubectl, tmp_path_factory.mktemp("kit"), settings))
-        forget_plugin()
 
 
 def test_the_pod_has_its_namespace_resources_labels_and_deadline_but_no_token(user, kubectl):

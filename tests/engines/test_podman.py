@@ -23,12 +23,13 @@ def user(podman, machine, monkeypatch):
     return User(machine, monkeypatch, podman.settings, podman.environ)
 
 
+@pytest.fixture(scope="class")
+def provider(podman, tmp_path_factory):
+    return DockerProvider().bind(scope_for(podman, tmp_path_factory.mktemp("kit")))
+
+
 class TestPodman(ProviderConformance):
     level = "full"
-
-    @pytest.fixture(scope="class")
-    def provider(self, podman, tmp_path_factory):
-        return DockerProvider().bind(scope_for(podman, tmp_path_factory.mktemp("kit")))
 
 
 def test_doctor_and_run_both_find_podman_where_there_is_no_docker(user, podman, machine, monkeypatch):

@@ -28,13 +28,14 @@ def user(apptainer, machine, monkeypatch):
     return User(machine, monkeypatch, apptainer.settings | NO_LIMITS, apptainer.environ)
 
 
+@pytest.fixture(scope="class")
+def provider(apptainer, tmp_path_factory):
+    return SingularityProvider().bind(scope_for(apptainer, tmp_path_factory.mktemp("kit")))
+
+
 class TestApptainer(ProviderConformance):
     level = "full"
     create_arguments = {"container_config": NO_LIMITS}
-
-    @pytest.fixture(scope="class")
-    def provider(self, apptainer, tmp_path_factory):
-        return SingularityProvider().bind(scope_for(apptainer, tmp_path_factory.mktemp("kit")))
 
 
 def test_no_host_variable_or_directory_gets_in(user, machine, monkeypatch):

@@ -45,12 +45,13 @@ def new_key(path, passphrase=""):
     return path
 
 
+@pytest.fixture(scope="class")
+def provider(sshd, tmp_path_factory):
+    return SshProvider().bind(scope_for(sshd, tmp_path_factory.mktemp("kit")))
+
+
 class TestSsh(ProviderConformance):
     level = "full"
-
-    @pytest.fixture(scope="class")
-    def provider(self, sshd, tmp_path_factory):
-        return SshProvider().bind(scope_for(sshd, tmp_path_factory.mktemp("kit")))
 
 
 def test_commands_run_on_the_other_machine_with_approvals_on(user, machine):

@@ -3,13 +3,14 @@
 import os
 import re
 import signal
-import subprocess
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from subprocess import DEVNULL, STDOUT
 
 from hermes_core.backends.engine.checks import sentence
 from hermes_sdk import AuthenticationError, BackendError, BackendUnavailable, ProviderScope, RateLimited
+from hermes_sdk.host import start_client
 
 # What docker, podman and apptainer print once the registry has confirmed the image.
 _FOUND = re.compile(r"Pulling from|Getting image source|Copying blob|Converting OCI|Downloading|Using cached")
@@ -39,15 +40,7 @@ class Pull:
         return f"{self.image} is pulled on first use."
 
     def _lines(self) -> Generator[str, None, None]:
-        with subprocess.Popen(
-            self.argv,
-            env=self.scope.environ,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            start_new_session=True,
-        ) as client:
+        with start_client(self.argv, self.scope, stdin=DEVNULL, stderr=STDOUT, errors="replace") as client:
             last = failure = ""
             try:
                 for line in filter(None, map(str.strip, client.stdout or ())):

@@ -37,7 +37,7 @@ class SshProvider(TerminalEnvironmentProvider):
         return ["Connect once with `ssh HOST` to record its key. Logging in must need no password."]
 
     def get_setup_schema(self) -> dict[str, Any]:
-        questions = [
+        questions: list[dict[str, Any]] = [
             {"key": "TERMINAL_SSH_HOST", "prompt": "Host, or an alias from ~/.ssh/config", "required": True},
             {"key": "TERMINAL_SSH_USER", "prompt": "User"},
             {"key": "TERMINAL_SSH_PORT", "prompt": "Port"},

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 import pytest
 import yaml
-from hermes_core.sessions.backend import bind_backend
 
 from hermes_core import open_session
 from hermes_core.config import Launch, resolve
 from hermes_core.plugins import discover
+from hermes_core.sessions.backend import bind_backend
 from hermes_sdk import ProviderScope
 from tests.support.engines.requirements import missing, refused
 from tests.support.machine import write
@@ -95,8 +95,7 @@ class User:
         assert "Traceback" not in run.stderr
         assert not (self.machine.work / "ran-on-the-host").exists()
         doctor = self.machine.hermes("doctor", "--json", **options)
-        report = json.loads(doctor.stdout)
-        [finding] = [row for row in report["findings"] if row["level"] == "error"]
-        said = " ".join(run.stderr.replace("hint:", "").replace("Hint:", "").split())
+        [finding] = [row for row in json.loads(doctor.stdout) if row["level"] == "error"]
+        said = " ".join(run.stderr.replace("hint:", "").split())
         assert " ".join(finding["detail"].split()) in said
         return said

@@ -41,7 +41,7 @@ _FAILURES = (
         "Ask for get, list, create and delete on pods, and get and create on pods/exec.",
     ),
     (
-        r"context .*(does not exist|not found)|context was not found|current-context",
+        r"context .*(does not exist|not found)|cannot locate context|current-context",
         BackendUnavailable,
         "kubectl has no such context",
         f"Set {SETTINGS}.context to one that `kubectl config get-contexts` lists.",
@@ -60,6 +60,8 @@ _FAILURES = (
     ),
     (r"", BackendError, "kubectl failed", f"Check {SETTINGS}."),
 )
+# kubectl logs each retry before its own message, and calls the manifest STDIN.
+_NOISE = re.compile(r'^[EWI]\d{4} .*|^error: |(error when creating|unable to recognize) "STDIN": ', re.M)
 
 
 class Kubectl:
@@ -97,8 +99,7 @@ class Kubectl:
 
 
 def explain(stderr: str) -> BackendError:
-    # kubectl logs each retry, with the time, before its own message.
-    reason = " ".join(re.sub(r"^[EWI]\d{4} .*", "", stderr, flags=re.M).split()).rstrip(".")
+    reason = " ".join(_NOISE.sub("", stderr).split()).rstrip(".")
     return next(
         error(f"{message}: {reason}.", hint=hint)
         for pattern, error, message, hint in _FAILURES

@@ -79,7 +79,7 @@ class KubernetesProvider(TerminalEnvironmentProvider):
         ]
 
     def remove_sandbox(self, task_id: str) -> None:
-        self._pod(task_id).delete(wait=True)
+        self._pod(task_id).delete(wait=False)
 
     def _pod(self, task_id: str) -> Pod:
         return Pod(self._kubectl(), pod_name(self.scope, task_id))
