@@ -56,7 +56,7 @@ class ProviderConformance:
     ) -> Outcome:
         group, variant = request.node.parent, _variant(request.node)
         runners = group.stash.setdefault(_RUNNERS, {})
-        outcomes = group.stash.setdefault(_OUTCOMES, {})
+        outcomes: dict[tuple[object, str], Outcome] = group.stash.setdefault(_OUTCOMES, {})
         if (variant, check.id) in outcomes:
             return outcomes.pop((variant, check.id))
 
@@ -68,7 +68,7 @@ class ProviderConformance:
             group.addfinalizer(close)
             if fixture:
                 fixture.addfinalizer(close)
-        runner = runners[variant]
+        runner: Runner = runners[variant]
         outcome = runner.run(check)
         if fixture and fixture.scope == "function":
             # This provider ends with this test. Running the other checks now spares a sandbox for each.

@@ -30,6 +30,7 @@ class Sandbox:
         self.shell = adapt(raw, cwd=arguments["cwd"], timeout=arguments["timeout"], scope=scope)
         self.dir = ""
         self.start_dir = ""
+        self.answered = False
         self.hung = False
         self.closed = False
         self._watchdog = watchdog
@@ -47,10 +48,12 @@ class Sandbox:
 
     def finish(self, future: Future[T], what: str, seconds: float = 0) -> T:
         try:
-            return self._watchdog.result(future, seconds + self.patience, what)
+            value = self._watchdog.result(future, seconds + self.patience, what)
         except Hung:
             self.hung = True
             raise
+        self.answered = True
+        return value
 
     def begin(self, command: str, timeout: int | None = None, **options: Any) -> Future[Result]:
         """Starts a command without waiting for it."""
@@ -118,7 +121,8 @@ class Sandbox:
             if self._root:
                 self._remove_root()
         finally:
-            self.call(self.shell.cleanup, "cleanup()", 2 * self.patience)
+            # The SDK's wrapper around a backend that hangs would wait for it.
+            self.call((self.raw if self.hung else self.shell).cleanup, "cleanup()", 2 * self.patience)
 
     def _expect_line(self, command: str, line: str) -> None:
         """Lenient about blanks, so that a fault with those fails its own checks and not all of them."""

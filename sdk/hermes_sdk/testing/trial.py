@@ -102,6 +102,8 @@ class Trial:
 
     def untouched_sandbox(self) -> Sandbox:
         """The shared sandbox, without first seeing whether commands work in it."""
+        if self._shared and self._shared.hung and not self._shared.answered:
+            raise self._no_sandbox or self._block(Hung("its first command returns", "it hung"))
         if self._shared is None or self._shared.hung:
             try:
                 self._shared = self.create()
@@ -130,10 +132,13 @@ class Trial:
     def once(self, scenario: Callable[["Trial"], T]) -> T:
         """Plays a costly scenario once for all the checks that judge its outcome."""
         if scenario not in self._scenarios:
-            future = self.watchdog.start(partial(scenario, self))
-            future.exception()  # No limit here: each call that the scenario makes has its own.
-            self._scenarios[scenario] = future
-        outcome: T = self._scenarios[scenario].result()
+            try:
+                self._scenarios[scenario] = scenario(self)
+            except (Exception, SystemExit) as error:
+                self._scenarios[scenario] = error
+        outcome: T = self._scenarios[scenario]
+        if isinstance(outcome, BaseException):
+            raise outcome
         return outcome
 
     def require_container(self) -> None:
@@ -182,10 +187,12 @@ class Trial:
 
     def _create(self, provider: TerminalEnvironmentProvider, arguments: dict[str, Any]) -> Sandbox:
         self._task_ids.add(arguments["task_id"])
-        # An image may have to be pulled first.
-        raw = self.ask(
-            lambda: provider.create_environment(**arguments), "create_environment()", 8 * self.patience
-        )
+        create = partial(provider.create_environment, **arguments)
+        try:
+            raw = self.ask(create, "create_environment()", 8 * self.patience)  # It may pull an image.
+        except Hung:
+            self.problems.append(f"Creating {arguments['task_id']} hung, so it may yet come to exist.")
+            raise
         box = Sandbox(raw, arguments, provider.scope, self.watchdog, self.patience)
         self._sandboxes.append(box)
         return box

@@ -137,7 +137,8 @@ BROKEN = [
     ),
     Broken(
         "always reports success",
-        "exit.one exit.not_found exit.not_executable survival.syntax_error survival.open_quote survival.shell_killed",
+        "exit.one exit.not_found exit.not_executable "
+        "survival.syntax_error survival.open_quote survival.shell_killed",
         with_code(lambda code: 0),
     ),
     Broken(
@@ -299,7 +300,7 @@ BROKEN = [
     Broken("expands $? on the host", "jobs.exit_code", replacing("$?", "0")),
     Broken("expands variables on the host", "jobs.inherits_state", replacing("$KIT_JOB", "")),
     Broken("drops a job's standard error", "jobs.output", replacing(".out 2>&1", ".out 2>/dev/null")),
-    Broken("cannot send signals", "jobs.kill", replacing('hermes_sweep "$3"', ":")),
+    Broken("cannot send signals", "jobs.kill", replacing("hermes_sweep ", ": ")),
     Broken("loses files between commands", "files.shared_with_commands", followed_by("rm -f note")),
     Broken("never replaces a file", "files.overwrite", replacing("mv -f", "mv -n")),
     Broken("does not quote paths", "files.odd_names", replacing('"$path"', "$path")),

@@ -102,7 +102,7 @@ def timeout(trial: Trial) -> None:
         require(exit_code_of(value) != 0, "a non-zero exit code", show(value))
 
 
-@checks.add(fix="Pass `cwd` on to the environment, and start commands there.")
+@checks.add("full", fix="Pass `cwd` on to the environment, and start commands there.")
 def cwd(trial: Trial) -> None:
     """The first command runs in the `cwd` given to `create_environment`."""
     box = trial.sandbox()

@@ -115,7 +115,8 @@ def not_in_diagnostics(trial: Trial) -> None:
 
 
 @checks.add(
-    fix="Start the sandbox with an empty environment. The host's variables hold other people's secrets."
+    "advice",
+    fix="Start the sandbox with an empty environment. The host's variables hold other people's secrets.",
 )
 def host_variables_stay_out(trial: Trial) -> None:
     """A container does not inherit the host's variables."""
