@@ -12,6 +12,7 @@ from hermes_core.diagnostics.parallel import ask_each
 from hermes_core.plugins import Catalog, discover
 from hermes_core.sessions.backend import bind_backend
 from hermes_sdk import ConfigError, TerminalEnvironmentProvider
+from hermes_sdk.traits import Traits
 
 PROBE_SECONDS = 8.0
 BUILT_IN = "built-in"
@@ -59,16 +60,15 @@ def backend_rows(scope: Scope, *, builtins: bool = True, seconds: float = PROBE_
     }
 
     def examine(name: str) -> BackendRow:
-        backend = bind_backend(scope, catalog, name)
-        provider = backend.provider
-        rows[name] = replace(  # kept even if the probe then hangs
-            rows[name],
-            traits=backend.traits.as_dict(),
-            label=str(provider.display_name),
-            description=str(provider.description),
-            setup_instructions=_lines(provider.setup_instructions()),
-        )
-        status, detail = probe(provider)
+        """Describes the backend first, so that the description outlives a probe that fails or hangs."""
+        try:
+            backend = bind_backend(scope, catalog, name)
+        except ConfigError:  # its settings are wrong, which is when its set-up help is needed
+            provider = catalog.provider(name)
+            rows[name] = _described(rows[name], provider, Traits.of(provider))
+            raise
+        rows[name] = _described(rows[name], backend.provider, backend.traits)
+        status, detail = probe(backend.provider)
         return replace(rows[name], status=status, detail=detail)
 
     secrets = known_secrets(scope, catalog)
@@ -89,6 +89,16 @@ def probe(provider: TerminalEnvironmentProvider) -> tuple[str, str]:
 def known_secrets(scope: Scope, catalog: Catalog) -> list[str]:
     """A plugin's error text may quote a credential."""
     return scope.secret_values(catalog.secret_keys())
+
+
+def _described(row: BackendRow, provider: TerminalEnvironmentProvider, traits: Traits) -> BackendRow:
+    return replace(
+        row,
+        traits=traits.as_dict(),
+        label=str(provider.display_name),
+        description=str(provider.description),
+        setup_instructions=_lines(provider.setup_instructions()),
+    )
 
 
 def _failed(row: BackendRow, error: BaseException) -> BackendRow:

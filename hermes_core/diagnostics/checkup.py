@@ -32,7 +32,10 @@ def doctor(launch: Launch, *, live: bool = False) -> list[Finding]:
     if not any(problem.level in ("fatal", "refusal") for problem in scope.problems):
         choice = scope.leaf("terminal.backend")
         findings.append(Finding("ok", "Selected backend", f"{choice.value}, from {choice.origin}"))
-        findings += [*plugin_findings(catalog), *backend_findings(scope, catalog)]
+        # A plugin's wrong setting also stops its backend, and once is enough to say so.
+        said = {finding.detail for finding in findings if finding.level == "error"}
+        findings += plugin_findings(catalog)
+        findings += [f for f in backend_findings(scope, catalog) if f.detail not in said]
         if live:
             findings = _with_live_run(scope, findings)
     secrets = known_secrets(scope, catalog)

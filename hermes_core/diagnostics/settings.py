@@ -48,7 +48,7 @@ def setting_findings(scope: Scope, catalog: Catalog) -> list[Finding]:
         scope.require_allowed(scope.get("terminal.backend"))
     except HermesError as error:
         findings.append(Finding.of(error, "error", _LABEL, "Add a backend to that list."))
-    return [*findings, *_plugin_settings(scope, catalog), *_shadowed(scope)]
+    return [*findings, *_plugin_settings(scope, catalog), *_withheld(scope, catalog), *_shadowed(scope)]
 
 
 def _plugin_settings(scope: Scope, catalog: Catalog) -> Iterator[Finding]:
@@ -75,6 +75,14 @@ def _plugin_settings(scope: Scope, catalog: Catalog) -> Iterator[Finding]:
         for key in sorted(entries.get(name, {}).keys() & manifest.config_schema.keys()):
             detail = f"plugins.entries.{name}.{key} is not a setting, so it has no effect."
             yield Finding("warning", _LABEL, detail, f"Did you mean {section}.{key}?")
+
+
+def _withheld(scope: Scope, catalog: Catalog) -> Iterator[Finding]:
+    credentials = catalog.secret_keys()
+    for key in ("terminal.env_passthrough", "terminal.docker_forward_env", "terminal.docker_env"):
+        for name in sorted(credentials.intersection(scope.get(key))):
+            detail = f"{key} names {name}, a backend's credential, which no command ever gets."
+            yield Finding("warning", _LABEL, detail, "Remove it there.")
 
 
 def _shadowed(scope: Scope) -> Iterator[Finding]:

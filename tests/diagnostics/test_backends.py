@@ -58,3 +58,15 @@ def test_status_says_who_chose_the_backend_and_lists_each_plugin_s(machine, monk
     assert re.search(r"\* +box +ready +plugin recorder", shown)
     assert re.search(r"crate +ready", shown)
     assert "Plugin later: not enabled" in shown
+
+
+def test_a_backend_with_a_wrong_setting_needs_setup_and_is_still_described(machine, monkeypatch):
+    install_recorder(machine, monkeypatch)
+    write(machine.home / "config.yaml", "plugins: {entries: {recorder: {settings: {size: big}}}}")
+    row = backend_rows(current(), builtins=False)[0]
+    assert (row.status, row.description, row.traits["is_container"]) == (
+        "needs_setup",
+        "Runs commands on box.",
+        True,
+    )
+    assert "size must be a whole number" in row.detail

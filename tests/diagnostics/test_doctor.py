@@ -94,6 +94,12 @@ def test_doctor_and_run_agree_because_they_probe_with_the_same_settings(machine,
     assert ("far is not set up" in checked.stdout) == ("far is not set up" in run.stderr) == (host == "wrong")
 
 
+def test_passing_a_backend_s_credential_through_is_reported_as_having_no_effect(machine):
+    write(machine.home / "config.yaml", "terminal: {env_passthrough: [MODAL_TOKEN_ID, MINE]}")
+    assert "names MODAL_TOKEN_ID, a backend's credential" in said("warning")
+    assert "MINE" not in said("warning")
+
+
 def test_a_command_that_ran_outweighs_a_failing_check(machine):
     write(machine.home / "config.yaml", "terminal: {backend: shy}")
     plugin(
