@@ -126,6 +126,10 @@ def test_reasons_stay_short():
     assert len("".join(reasons)) < 3000
 
 
+def test_a_shortened_reason_holds_no_part_of_a_word():
+    assert POLICY.judge(f"rm -r a {'secret' * 50}").reasons == ("recursive delete: rm -r a ...",)
+
+
 def test_any_text_gets_a_verdict():
     pieces = [
         *"a \n()`\"'><|;}\\#&2é\0\udc80\U000f0000",

@@ -119,7 +119,8 @@ def _spaced(text: str) -> str:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _MAX_EVIDENCE else text[:_MAX_EVIDENCE] + "..."
+    """Cut between words, because half a credential would no longer be masked."""
+    return text if len(text) <= _MAX_EVIDENCE else text[:_MAX_EVIDENCE].rpartition(" ")[0] + " ..."
 
 
 def _reasons(reasons: Iterable[str]) -> tuple[str, ...]:
