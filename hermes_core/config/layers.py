@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hermes_core.config.checking import TreeBuilder
-from hermes_core.config.checking import checked as checked
 from hermes_core.config.keys import (
     SETTINGS,
     VARIABLE_KEYS,

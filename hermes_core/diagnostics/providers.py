@@ -46,22 +46,18 @@ def backend_label(name: str) -> str:
 
 def _plugin(info: PluginInfo) -> Iterator[Finding]:
     label = f"Plugin {info.name}"
-    show = f"See `hermes plugins show {info.name}`."
     if info.status == "failed":
         remedy = f"Repair or reinstall it, or run: hermes plugins disable {info.name}"
-        yield Finding("warning", label, f"It failed to load: {info.error}", remedy)
+        yield Finding("warning", label, f"Failed: {info.error}", remedy)
     elif info.status != "enabled":
         yield Finding("ok", label, f"It is {info.status}.")
-    elif info.backends or info.hooks:
-        yield Finding("ok", label, f"Loaded ({info.source}): {', '.join(info.backends or info.hooks)}.")
     else:
-        remedy = f"A package that it needs may be missing. {show}"
-        yield Finding("warning", label, "It loaded, but registered no backend.", remedy)
+        yield Finding("ok", label, f"Loaded ({info.source}): {', '.join(info.backends or info.hooks)}.")
     if info.unhosted:
         detail = f"Only Hermes Agent provides: {'; '.join(info.unhosted)}"
         yield Finding("warning", label, detail, "Use the plugin in Hermes Agent if you need those parts.")
     for note in info.notes:
-        yield Finding("warning", label, note, show)
+        yield Finding("warning", label, note, f"See `hermes plugins show {info.name}`.")
 
 
 def _backend(backend: Backend, failure: Level) -> Iterator[Finding]:

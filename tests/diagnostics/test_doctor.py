@@ -121,7 +121,7 @@ def test_each_plugin_s_trouble_is_a_warning_of_its_own(machine):
     assert "Backend bare: It skips approvals only because it declares no flags" in warnings
     assert "Backend odd: The flag is_container" in warnings
     assert "Backend leaky: doctor_checks(): OSError: ****" in warnings
-    assert "Plugin broken: It failed to load" in warnings
-    assert "Plugin idle: It loaded, but registered no backend" in warnings
+    assert "Plugin broken: Failed: ModuleNotFoundError" in warnings
+    assert "Plugin idle: Failed: It loaded, but registered no backend" in warnings
     assert "Plugin idle: Only Hermes Agent provides" in warnings
     assert (warnings.count("skips approvals"), "canary" in warnings, said("error")) == (1, False, "")
