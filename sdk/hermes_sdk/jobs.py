@@ -23,7 +23,7 @@ _LONGEST_PAUSE = 0.5
 # Runs in the session's own shell, so that the job inherits its functions and aliases. Being forked from a
 # substitution keeps it out of `jobs`, `wait` and `$!`. The outer subshell survives a kill to record the code.
 _START = r"""\command printf '<job %s>\n' "$(
-    \set +eux
+    \set +ex
     if \command test -n "${{BASH_VERSION-}}"; then \set -m; fi
     (
         if \command test -n "${{BASH_VERSION-}}"; then \set -m; fi
@@ -31,14 +31,14 @@ _START = r"""\command printf '<job %s>\n' "$(
         ( \set +m; \export HERMES_COMMAND_ID={tag}; \eval {command} ) >|{files}.out 2>&1 &
         \command printf %s "$!"
         \exec >/dev/null
-        \wait "$!"
+        \command wait "$!"
         \command printf '%s\n' "$?" >|{files}.exit
     ) </dev/null 2>/dev/null &
 )"
 """
 
 # A job counts as running until its exit code is written, or it has been dead for longer than that takes.
-# An orphaned subshell does not show the job's tag in /proc, so `stop` also takes whoever writes to its output.
+# An orphaned subshell does not show the job's tag in /proc, so `stop` also takes its output's writers.
 _STATE = """
 alive() {
     kill -0 "$1" 2>/dev/null || return

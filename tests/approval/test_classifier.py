@@ -121,7 +121,7 @@ def test_settings_are_protected_wherever_hermes_lives():
 
 
 def test_reasons_stay_short():
-    reasons = POLICY.judge("".join(f"rm -r {n}{'x' * 1000};" for n in range(50))).reasons
+    reasons = POLICY.judge("".join(f"rm -r {n} {'x' * 1000};" for n in range(50))).reasons
     assert reasons[-1] == "and 40 more"
     assert len("".join(reasons)) < 3000
 

@@ -76,6 +76,13 @@ def test_a_job_has_functions_and_aliases_and_leaves_the_shell_alone(jobs, enviro
     assert (result["output"], result["timed_out"]) == (f"7 {sandbox.work} []\n", False)
 
 
+@only_live
+def test_no_setting_of_the_shell_changes_a_jobs_exit_code(jobs, environment):
+    environment.execute("wait() { :; }; printf() { :; }; alias exec=:; IFS=4; set -auC; trap : ERR")
+    assert jobs.wait(jobs.start("exit 4").id, timeout=30).exit_code == 4
+    assert jobs.wait(jobs.start("echo $missing").id, timeout=30).exit_code == 1
+
+
 def test_a_syntax_error_is_the_jobs_own_failure(jobs):
     job = jobs.wait(jobs.start('echo ")abc').id, timeout=30)
     assert job.exit_code == 2
