@@ -32,7 +32,6 @@ _IMAGE = "nousresearch/hermes-sandbox:desktop"
 _MAX_SECONDS = 1_000_000_000  # beyond this, the system's timers overflow
 _BACKEND = matching("the name of a backend", re.compile(r"\w([\w.-]*\w)?", re.ASCII), lower=True)
 _SECONDS = number("a number of seconds above 0", lambda n: 0 < n <= _MAX_SECONDS)
-_SECONDS_OR_0 = number("a number of seconds, 0 or more", lambda n: 0 <= n <= _MAX_SECONDS)
 _MEGABYTES = number("a whole number of MB, 0 or more", lambda n: n >= 0, as_type=int)
 _TEXTS = list_of("a list of text, such as [a, b]", TEXT)
 _PLUGINS = list_of("a list of plugin names", TEXT, words=True)
@@ -45,7 +44,7 @@ SETTINGS: dict[str, Setting] = {
     "terminal.allowed_backends": Setting(list_of("a list of backend names", _BACKEND, words=True), None),
     "terminal.cwd": Setting(Kind("a path", _directory), ""),
     "terminal.timeout": Setting(_SECONDS, 180),
-    "terminal.lifetime_seconds": Setting(_SECONDS_OR_0, 300),
+    "terminal.lifetime_seconds": Setting(_SECONDS, 300),
     "terminal.max_output_bytes": Setting(
         number("a whole number of bytes above 0", lambda n: n > 0, as_type=int), 1_000_000
     ),

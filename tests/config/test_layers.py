@@ -95,6 +95,7 @@ def test_a_value_is_read_by_its_setting_s_type(machine, line, key, value):
         ("backend: “docker”", "terminal.backend must be the name of a backend"),
         ("backend: docker.", "terminal.backend must be the name of a backend"),
         ("backend: ｄｏｃｋｅｒ", "terminal.backend must be the name of a backend"),
+        ("lifetime_seconds: 0", "terminal.lifetime_seconds must be a number of seconds above 0"),
         ("docker_env: [A=1]", "terminal.docker_env must be a mapping"),
         ("docker_env: {A: [1]}", "terminal.docker_env.A must be text"),
         ("docker_volumes: [/a: /b]", "terminal.docker_volumes must be a list of text"),
