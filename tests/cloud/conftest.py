@@ -33,7 +33,8 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item, nextitem):
-    if HERE not in item.path.parents or LIVE or namespace.inside() or namespace.obstacle():
+    needs_service = HERE in item.path.parents and "cloud" in item.fixturenames
+    if not needs_service or LIVE or namespace.inside() or namespace.obstacle():
         return None
     stash = item.config.stash
     if OUTSIDE not in stash:

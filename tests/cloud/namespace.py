@@ -35,9 +35,10 @@ def _environ():
         name: value
         for name, value in os.environ.items()
         if not name.lower().endswith("_proxy")
-        and not name.startswith(("PYTEST_", "MODAL_", "DAYTONA_", "VERCEL_", "SPRITE"))
+        and not name.startswith(("PYTEST_", "MODAL_", "DAYTONA_", "VERCEL_", "SPRITE", "SSL_CERT_"))
     }
-    return environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
+    # Nothing here uses TLS, and loading certificates is most of what a new client costs.
+    return environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin", "SSL_CERT_DIR": os.devnull}
 
 
 @functools.cache

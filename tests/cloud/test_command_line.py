@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from hermes_core import open_session
+from hermes_sdk import SandboxGone
 from tests.support.machine import HERMES, wait_until
 from tests.support.plugins import install_example
 
@@ -27,9 +28,10 @@ def test_files_are_kept_between_processes_until_the_sandbox_is_removed(cloud, ma
     cloud.configure(machine.home)
     before = {sandbox.task_id for sandbox in provider.list_sandboxes()}
     hermes(machine, "run", "echo kept > ~/file")
-    assert hermes(machine, "run", "cat ~/file") == "kept\n"
+    with open_session() as session:
+        assert session.run("cat ~/file").output == "kept\n"
     (task_id,) = {sandbox.task_id for sandbox in provider.list_sandboxes()} - before
-    hermes(machine, "sandboxes", "remove", task_id, "--yes")
+    hermes(machine, "sandboxes", "remove", task_id)
     assert task_id not in {sandbox.task_id for sandbox in provider.list_sandboxes()}
 
 
@@ -42,7 +44,7 @@ def test_what_a_crash_leaves_is_pruned(cloud, machine, service):
         finally:
             crashing.kill()
     assert service.boxes[0].running
-    hermes(machine, "sandboxes", "prune", "--yes")
+    hermes(machine, "sandboxes", "prune")
     assert not service.boxes
 
 
@@ -51,8 +53,10 @@ def test_a_session_replaces_a_vanished_sandbox_and_says_so(cloud, machine, servi
     with open_session() as session:
         session.run("touch ~/file")
         service.vanish(service.boxes[0].name)
-        session.jobs.list()
-        result = session.run("ls ~/file")
+        try:
+            result = session.run("ls ~/file")
+        except SandboxGone:  # The command was on its way before the news came.
+            result = session.run("ls ~/file")
     assert result.exit_code != 0
     assert result.notices
     assert not service.boxes

@@ -11,6 +11,7 @@ from hermes_sdk import (
     BackendError,
     BackendUnavailable,
     ConnectionLost,
+    HermesError,
     QuotaError,
     RateLimited,
     SandboxGone,
@@ -93,7 +94,7 @@ def test_an_outage_is_reported(create, service):
 
 def test_a_service_that_refuses_connections_is_an_outage(cloud, create, service, machine, monkeypatch):
     if cloud.vendor.backend == "modal":
-        pytest.skip("Modal's SDK tries to connect for minutes, and has no setting for that")
+        pytest.skip("Modal's SDK tries to connect for a minute, and has no setting for that")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setattr(service, "url", f"http://127.0.0.1:{closed.getsockname()[1]}")
@@ -101,6 +102,13 @@ def test_a_service_that_refuses_connections_is_an_outage(cloud, create, service,
             monkeypatch.setenv(cloud.vendor.url_variable, service.url)
         with pytest.raises(BackendUnavailable, match="not answering"):
             create(provider=cloud.provider(machine.home))
+
+
+def test_an_address_with_no_api_is_not_mistaken_for_a_lost_sandbox(create, service):
+    service.fail("*", "missing")
+    with pytest.raises(HermesError, match="API|404") as raised:
+        create()
+    assert not isinstance(raised.value, SandboxGone)
 
 
 def test_a_lost_answer_to_create_makes_no_second_sandbox(create, service):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hermes_sdk import SandboxGone
+from hermes_sdk import ConnectionLost, SandboxGone
 from tests.support.machine import wait_until
 
 BACKENDS = ("modal", "daytona", "vercel_sandbox")
@@ -67,8 +67,11 @@ class TestLeaseAtTheService:
         environment = create(persistent=True)
         environment.execute("echo kept > ~/file; export KEPT=yes")
         service.advance(601)
-        time.sleep(2)  # Lets the end of the stream arrive.
-        result = environment.execute("cat ~/file; echo $KEPT")
+        try:
+            result = environment.execute("cat ~/file; echo $KEPT")
+        except ConnectionLost as error:  # The command was on its way before the news came.
+            assert "stopped the sandbox" in error.message
+            result = environment.execute("cat ~/file; echo $KEPT")
         assert result["output"] == "kept\nyes\n"
         assert "had stopped the sandbox" in " ".join(result["notices"])
 
@@ -104,11 +107,11 @@ class TestModal:
     BACKENDS = ("modal",)
 
     def test_the_sandbox_lives_while_it_is_renewed_and_then_ends(self, create, provider, service, task):
-        provider.lease_seconds = 4
+        provider.lease_seconds = 5
         environment = create(persistent=True)
         environment.execute("echo saved > ~/file")
         box = service.box(task)
-        time.sleep(6)
+        time.sleep(7)
         wait_until(lambda: service.snapshots)
         assert environment.execute("echo alive")["output"] == "alive\n"
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -104,6 +105,11 @@ class TestModal:
         assert service.box(task, TOKENS[1]).running
         with pytest.raises(AuthenticationError, match="MODAL_TOKEN_SECRET"):
             create(provider=cloud.provider(machine.home, variables={"MODAL_TOKEN_ID": "ak-half"}))
+
+    def test_managed_mode_is_refused(self, provider):
+        managed = provider.bind(replace(provider.scope, terminal={"modal_mode": "managed"}))
+        status, detail = managed.probe()
+        assert (status, "terminal.modal_mode" in detail) == ("needs_setup", True)
 
     def test_an_access_token_works(self, cloud, create, service, machine):
         provider = cloud.provider(machine.home, variables={"MODAL_ACCESS_TOKEN": TOKENS[0]})

@@ -87,8 +87,8 @@ class Account(ABC):
             try:
                 return request()
             except Exception as cause:
-                failure = self.classify(cause)
-                if failure is None:
+                failure = "gone" if isinstance(cause, SandboxGone) else self.classify(cause)
+                if failure is None or (isinstance(cause, SandboxGone) and failure not in retry):
                     raise
                 if failure not in retry or not pauses:
                     raise _typed(failure, self.vendor, str(cause) or type(cause).__name__) from cause
@@ -123,6 +123,6 @@ def _typed(failure: Failure, vendor: str, said: str) -> BackendError:
         "rate": (RateLimited, "asks for fewer requests", "Wait a minute and try again."),
         "outage": (BackendUnavailable, "is not answering", "Check the network and the vendor's status page."),
         "gone": (SandboxGone, "no longer has the sandbox", "The next command starts a new one."),
-        "refused": (BackendError, "refused the request", "Check the image and the container_* settings."),
+        "refused": (BackendError, "refused the request", "Check the project, the image and the sizes."),
     }[failure]
-    return kind(f"{vendor} {cause}: {said}", hint=hint)
+    return kind(f"{vendor} {cause}: {said.rstrip('.')}.", hint=hint)

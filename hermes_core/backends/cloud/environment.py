@@ -73,7 +73,17 @@ class CloudEnvironment(StreamEnvironment):
             raise
 
     def _open(self) -> None:
-        self._sandbox = self._account.call(lambda: self._account.open(self._request, self.notice))
+        account = self._account
+        try:
+            # One that ends while we join it is replaced by the next attempt.
+            self._sandbox = account.call(
+                lambda: account.open(self._request, self.notice), retry=("rate", "outage", "gone")
+            )
+        except SandboxGone as error:
+            raise BackendError(
+                f"{account.vendor} could not provide a sandbox: {error.__cause__ or error.message}",
+                hint="Check the project, the address of the API, and that the image has `sh`.",
+            ) from error
 
     def _new_lease(self) -> Lease:
         return Lease(

@@ -25,7 +25,7 @@ class ModalAccount(Account):
 
     def __init__(self, credentials: Mapping[str, str], records: Path) -> None:
         self._records = records
-        self._client = self.call(lambda: _sign_in(credentials))
+        self._client = self.call(lambda: _sign_in(credentials), retry=())  # The SDK tries for a minute.
 
     @cached_property
     def _app(self) -> modal.App:

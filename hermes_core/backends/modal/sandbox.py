@@ -60,8 +60,9 @@ class ModalSandbox(Sandbox):
             pending = False
 
         def close_stdin() -> None:
-            process.stdin.write_eof()
-            process.stdin.drain()
+            if not pending:  # Otherwise this would deliver a command that was given up.
+                process.stdin.write_eof()
+                process.stdin.drain()
 
         return Process(output(), send, close_stdin)
 

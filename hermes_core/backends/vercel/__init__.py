@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -64,11 +65,14 @@ class VercelProvider(CloudProvider):
             return token
         path = self.variable("VERCEL_OIDC_TOKEN_FILE")
         try:
-            return Path(path).expanduser().read_text("utf-8-sig").strip() if path else ""
+            token = Path(path).expanduser().read_text("utf-8-sig").strip() if path else ""
+            if not re.fullmatch(r"[\w.=-]*", token, re.ASCII):
+                raise ValueError("it does not hold a token")
         except (OSError, ValueError) as error:
             raise AuthenticationError(
                 f"VERCEL_OIDC_TOKEN_FILE cannot be read: {error}.", hint="Correct the variable, or unset it."
             ) from error
+        return token
 
 
 def _claims(token: str) -> dict[str, str]:

@@ -29,6 +29,10 @@ class DaytonaStandIn(HttpStandIn):
         self.search_lags = False
         self.evicts_output = False
 
+    def error_body(self, code, message):
+        source = "DAYTONA_PROXY" if code == "SANDBOX_NOT_RUNNING" else "DAYTONA_API"
+        return {"code": code, "message": message, "source": source}
+
     def describe(self, box):
         return {
             "id": box.id,

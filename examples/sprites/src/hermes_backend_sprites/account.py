@@ -58,7 +58,12 @@ class Account:
                     raise refusal from None
             return client.get_sprite(name)
 
-        sprite = self._call(find_or_create)
+        try:
+            sprite = self._call(find_or_create)
+        except SandboxGone as error:
+            raise ConfigError(
+                f"There is no Sprites API at {self.base_url}.", hint="Check the plugin's base_url setting."
+            ) from error
         if shape not in sprite.labels:
             raise ConfigError(
                 f"The Sprite {name} was created with another size, region or persistence than is set now.",

@@ -1,5 +1,6 @@
 """Turns the SDK's failures into typed errors, and retries the ones that pass."""
 
+import json
 import re
 import time
 from collections.abc import Callable
@@ -31,12 +32,17 @@ def call(request: Callable[[], T]) -> T:
             error = _typed(cause)
             if not pauses or not isinstance(error, RateLimited | BackendUnavailable):
                 raise error from cause
+        except json.JSONDecodeError as cause:
+            raise BackendUnavailable(
+                "The answer did not come from the Sprites API.",
+                hint="Check the base_url setting and any proxy.",
+            ) from cause
         time.sleep(pauses.pop(0))
 
 
 def _typed(error: exceptions.SpriteError) -> BackendError:
     status = _status(error)
-    said = f"{error} {getattr(error, 'error_code', None) or ''}".strip()
+    said = f"{error} {getattr(error, 'error_code', None) or ''}".strip(" .")
     if status in (401, 403):
         return AuthenticationError(
             "Sprites rejected the token.", hint="Set SPRITE_TOKEN to a valid one with `hermes setup`."
@@ -45,16 +51,16 @@ def _typed(error: exceptions.SpriteError) -> BackendError:
         return SandboxGone("The Sprite no longer exists.")
     if exceptions.ERR_CODE_CONCURRENT_LIMIT_EXCEEDED in said:
         return QuotaError(
-            f"The organisation has no room for another Sprite: {said}",
+            f"The organisation has no room for another Sprite: {said}.",
             hint="Free one with `hermes sandboxes remove`, or raise the plan's limit.",
         )
     if status == 429:
-        return RateLimited(f"Sprites asks for fewer requests: {said}", hint="Wait a minute and try again.")
+        return RateLimited(f"Sprites asks for fewer requests: {said}.", hint="Wait a minute and try again.")
     if status >= 500 or isinstance(error, exceptions.NetworkError):
         return BackendUnavailable(
-            f"Sprites is not answering: {said}", hint="Check the network and the service's status page."
+            f"Sprites is not answering: {said}.", hint="Check the network and the service's status page."
         )
-    return BackendError(f"Sprites refused the request: {said}", hint="Check the container_* settings.")
+    return BackendError(f"Sprites refused the request: {said}.", hint="Check the container_* settings.")
 
 
 def _status(error: exceptions.SpriteError) -> int:
