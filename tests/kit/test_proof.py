@@ -13,7 +13,8 @@ BY_ID = {check.id: check for check in CHECKS}
 
 
 @pytest.fixture(autouse=True)
-def _quickly(monkeypatch):
+def _contained_and_quick(monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # Some are too broken to remove the kit's files.
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(provider, "QUICK_SECONDS", 0.1)
 
@@ -41,7 +42,6 @@ def test_a_broken_backend_fails_its_check(broken, check_id):
     # A backend that runs nothing would fail every check, and prove none.
     assert not outcome.blocked, outcome.detail
     assert all(f"{part}: " in outcome.detail for part in ("Expected", "Happened", "Fix"))
-    print(outcome.detail)
 
 
 def test_every_check_has_a_backend_that_fails_it():

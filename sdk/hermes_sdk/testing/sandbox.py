@@ -145,7 +145,7 @@ class Sandbox:
         if self.hung:  # The shell is still waiting for an answer, but the backend may take another command.
             self.call(lambda: self.raw.execute(command, timeout=self.patience), "removing the kit's files")
         else:
-            self.run(command, cwd="/")
+            self.output(command, cwd="/")
 
 
 def summarize(result: Result) -> str:

@@ -1,6 +1,7 @@
 """One run of the kit against one provider. It owns all that the checks create."""
 
 import dataclasses
+import inspect
 import shutil
 import tempfile
 import uuid
@@ -76,7 +77,7 @@ class Trial:
 
     @property
     def removes_sandboxes(self) -> bool:
-        method = getattr(self.provider.remove_sandbox, "__func__", None)
+        method = getattr(inspect.unwrap(self.provider.remove_sandbox), "__func__", None)
         return method is not TerminalEnvironmentProvider.remove_sandbox
 
     def credentials(self) -> dict[str, str]:
