@@ -66,6 +66,13 @@ class Host:
         inherited = self.scope.launch.environ
         return {n: v for n, v in values.items() if v is not None and v != inherited.get(n) and "\0" not in v}
 
+    def warn_if_not_carried(self) -> None:
+        if self.bound and self.carried and not serves_one_profile():
+            self.bound.notify(
+                f"This process serves several profiles, so whatever the plugin {self.context.plugin_id} "
+                "reads with os.getenv is not this profile's. If that matters, use one process each."
+            )
+
     def unset_line(self, *, settings: bool) -> str:
         """Shell text to put before a command, since the plugin's processes inherit `os.environ`."""
         inherited = self.scope.launch.environ

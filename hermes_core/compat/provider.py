@@ -52,6 +52,7 @@ class HostedProvider(TerminalEnvironmentProvider):
                 "timeout": math.ceil(arguments["timeout"]),
                 "image": arguments.get("image") or "",
             }
+            self._host.warn_if_not_carried()
         with self._host.active():
             environment = self.__wrapped__.create_environment(**arguments)
         if isinstance(environment, ShellEnvironment) or not hasattr(environment, "execute"):

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from types import MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -39,7 +40,8 @@ def load(plugin: Plugin, scope: Scope) -> Loaded:
     attempt = _Attempt(plugin, scope)
     try:
         attempt.run()
-        providers = _by_name(attempt.offered(), plugin.candidate)
+        with attempt.in_context():
+            providers = _by_name(attempt.offered(), plugin.candidate)
         hooks = set(attempt.hooks.names if attempt.hooks else ()) - {"hermes_terminal_providers"}
         if not providers and not hooks:
             raise PluginError("It loaded, but registered no backend.")
@@ -81,7 +83,12 @@ class _Attempt:
         return self._from_hook or (self.context.providers if self.context else [])
 
     def secret_keys(self) -> frozenset[str]:
-        return frozenset().union(*(Traits.of(provider).strip_env_keys for provider in self.offered()))
+        with self.in_context():
+            return frozenset().union(*(Traits.of(provider).strip_env_keys for provider in self.offered()))
+
+    def in_context(self) -> AbstractContextManager[None]:
+        """A provider's properties may read the profile's settings."""
+        return self.context.loading() if self.context else nullcontext()
 
     def _use(self, target: Any) -> None:
         if isinstance(target, type) and issubclass(target, TerminalEnvironmentProvider):

@@ -83,4 +83,6 @@ def _code_key(plugin: Plugin) -> Hashable:
 def _profile_key(plugin: Plugin, scope: Scope) -> Hashable:
     """`register` may have read its settings once and kept them, so new settings call it again."""
     entries = scope.get("plugins.entries") or {}
-    return scope.home, repr(entries.get(plugin.candidate.name))
+    named = plugin.survey.variables if plugin.survey else ()
+    variables = frozenset((name, found.value) for name in named if (found := scope.variable(name)))
+    return scope.home, repr(entries.get(plugin.candidate.name)), variables

@@ -91,3 +91,20 @@ def test_save_config_writes_only_the_change_and_respects_pins(machine, catalog):
     assert saved == {"model": "x", "terminal": {"container_memory": 256}, "plugins": {"enabled": ["box"]}}
     with pytest.raises(PinnedError):
         provider.edit(timeout=1)
+
+
+def test_a_token_that_register_keeps_is_read_again_when_it_changes(machine, catalog):
+    agent_plugin(machine, register="Provider.token = os.getenv('BOX_TOKEN')")
+    for token in ("first", "rotated"):
+        write(machine.home / ".env", f"BOX_TOKEN={token}\n")
+        assert catalog().provider("box").token == token
+
+
+def test_a_second_profile_is_told_that_getenv_is_not_its_own(machine, catalog):
+    home = write(machine.home / "profiles" / "two" / ".env", "BOX_TOKEN=secret\n").parent
+    agent_plugin(machine, home=home)
+    catalog()
+    told = []
+    with open_session(backend="box", profile="two", notify=told.append) as session:
+        assert session.run("echo hi").output == "hi\n"
+    assert any("os.getenv" in message for message in told)

@@ -49,7 +49,7 @@ def use(backend, plugins):
         "workdir lasts one call", [terminal("pwd", workdir="/usr"), terminal("pwd")], [("/usr", 0), (here, 0)]
     )
     check("a missing workdir runs nothing", terminal("echo ran", workdir="/nosuch")[1], 126)
-    check("no credential is visible", terminal("env | grep -c t0ken"), ("0", 1))
+    check("no credential is visible", terminal("env | grep t0ken | cut -d= -f1"), ("", 0))
     provider = get_provider(backend).for_flags()
     check(
         "the provider has its credential",

@@ -59,12 +59,11 @@ class Trial:
     def exercise(self, form):
         """The two programs take turns to write one config.yaml."""
         agent, ours = self.agent.bin / "hermes", self.vendor.bin / "hermes-terminal"
-        write(
-            self.root / form / ".hermes" / ".env", "".join(f"{n.upper()}_TOKEN=t0ken-{n}\n" for n in PLUGINS)
-        )
+        tokens = (f"{name.upper()}_TOKEN=t0ken-{name}\n" for name in PLUGINS if name != "kubernetes")
+        write(self.root / form / ".hermes" / ".env", "".join(tokens))
         self.run(form, agent, "config", "set", "display.skin", "mono")
         for name in PLUGINS:
-            self.run(form, agent, "plugins", "enable", name)
+            self.run(form, ours, "plugins", "enable", name)  # the agent's own `enable` needs a network
         for name in GENERATED:
             self.run(form, ours, "config", "set", f"plugins.entries.{name}.settings.region", "off")
         backends = [*GENERATED, *(["acmebox"] if shutil.which("bwrap") else [])]
