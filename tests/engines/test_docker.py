@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import zipfile
 
 import pytest
@@ -258,6 +259,17 @@ def test_a_stopped_daemon_gives_the_remedy(user, machine):
     said = user.failure(env={"DOCKER_HOST": f"unix://{machine.root}/stopped.sock"})
     assert "The docker engine does not answer" in said
     assert "systemctl start docker" in said
+
+
+def test_a_socket_that_the_user_may_not_open_gives_the_remedy(user, docker):
+    address = docker.directory / "closed.sock"
+    with socket.socket(socket.AF_UNIX) as closed:
+        closed.bind(str(address))
+        address.chmod(0)
+        unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+        assert "Join the docker group" in user.failure(
+            env={"DOCKER_HOST": f"unix://{address}"}, prefix=unprivileged
+        )
 
 
 def test_a_docker_context_selects_the_engine(user, docker, machine, monkeypatch):

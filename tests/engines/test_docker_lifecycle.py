@@ -7,7 +7,7 @@ import pytest
 
 from hermes_sdk import BackendError, ConfigError, ConnectionLost
 from tests.support.engines.engines import BUSYBOX, DEBIAN, Docker
-from tests.support.engines.use import User, marks, running
+from tests.support.engines.use import User, marks, running, wait_for_client_to_end
 from tests.support.machine import HERMES
 
 pytestmark = marks(Docker)
@@ -76,10 +76,9 @@ def test_a_container_with_other_settings_is_neither_reused_nor_deleted(user, mac
     assert user.run("cat /made") == "work\n"
 
     user.set(container_memory=2048)
-    refusal = machine.hermes("run", "true")
-    assert refusal.returncode == 125
-    assert "terminal.container_memory was 1024 and is now 2048" in refusal.stderr
-    assert f"hermes sandboxes remove {task_id}" in refusal.stderr
+    refusal = user.failure()
+    assert "terminal.container_memory was 1024 and is now 2048" in refusal
+    assert f"hermes sandboxes remove {task_id}" in refusal
     assert machine.hermes("sandboxes", "remove", task_id).returncode == 0
     assert user.run("test ! -e /made && echo new") == "new\n"
 
@@ -134,6 +133,7 @@ def test_a_container_removed_from_outside_is_replaced_with_a_notice(user, docker
     with user.session() as session:
         session.run("touch /made")
         docker("rm", "--force", docker("ps", "--quiet"))
+        wait_for_client_to_end()
         result = session.run("test ! -e /made && echo new")
     assert result.output == "new\n"
     assert any("lost" in notice for notice in result.notices)
@@ -144,6 +144,7 @@ def test_a_persistent_container_stopped_from_outside_comes_back_with_its_state(u
     with user.session() as session:
         session.run("cd /etc; export A=1; touch /made")
         docker("stop", docker("ps", "--quiet"))
+        wait_for_client_to_end()
         assert session.run("echo $PWD $A /mad*").output == "/etc 1 /made\n"
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from hermes_sdk import BackendUnavailable, ConfigError, QuotaError, SandboxGone
+from hermes_sdk import BackendUnavailable, QuotaError, SandboxGone
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines.engines import BUSYBOX, DEBIAN, Kubernetes
 from tests.support.engines.registry import NOT_IN_REGISTRY
@@ -97,8 +97,7 @@ def test_a_persistent_pod_is_resumed_only_with_its_own_settings(user, machine):
     assert machine.hermes("run", "echo kept > /made").returncode == 0
     assert user.run("cat /made") == "kept\n"
     user.plugin(image=BUSYBOX)
-    with pytest.raises(ConfigError, match=f"image was {DEBIAN} and is now {BUSYBOX}"):
-        user.run("true")
+    assert f"image was {DEBIAN} and is now {BUSYBOX}" in user.failure()
     assert list(user.sandboxes().values()) == ["running"]
 
 

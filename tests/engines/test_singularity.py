@@ -5,12 +5,11 @@ import os
 import pytest
 
 from hermes_core.backends.singularity import SingularityProvider
-from hermes_sdk import ConfigError
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines.engines import Apptainer
 from tests.support.engines.registry import NEEDS_LOGIN, PULLABLE
 from tests.support.engines.requirements import CACHE
-from tests.support.engines.use import User, marks, running, scope_for
+from tests.support.engines.use import User, marks, running, scope_for, wait_for_client_to_end
 from tests.support.machine import write
 
 pytestmark = marks(Apptainer)
@@ -67,12 +66,12 @@ def test_a_sandbox_that_is_not_kept_leaves_nothing(user, apptainer, machine):
     assert "hermes" not in apptainer("instance", "list")
 
 
-def test_an_overlay_is_never_put_on_another_image(user):
+def test_an_overlay_is_never_put_on_another_image(user, apptainer, machine):
     user.set(container_persistent=True)
     user.run("true")
-    user.set(singularity_image=str(CACHE / "debian"))
-    with pytest.raises(ConfigError, match=r"terminal\.singularity_image was "):
-        user.run("true")
+    apptainer("build", "--sandbox", machine.work / "tree", CACHE / "busybox")
+    user.set(singularity_image="tree")
+    assert "no longer matches the settings: terminal.singularity_image was " in user.failure()
     [task_id] = user.sandboxes()
     user.provider().remove_sandbox(task_id)
     assert user.run("echo directory") == "directory\n"
@@ -82,6 +81,7 @@ def test_an_instance_stopped_from_outside_comes_back_with_its_state(user, apptai
     with user.session() as session:
         session.run("cd /opt; touch made; A=1")
         apptainer("instance", "stop", "--all")
+        wait_for_client_to_end()
         assert session.run("echo $PWD $A mad*").output == "/opt 1 made\n"
 
 

@@ -12,7 +12,7 @@ from hermes_core.backends.ssh import SshProvider
 from hermes_sdk import AuthenticationError, ConnectionLost
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines.engines import Sshd
-from tests.support.engines.use import User, marks, running, scope_for
+from tests.support.engines.use import User, marks, running, scope_for, wait_for_client_to_end
 from tests.support.machine import wait_until, write
 
 pytestmark = marks(Sshd)
@@ -139,7 +139,7 @@ def test_nothing_prompts_even_for_a_jump_host_and_on_a_terminal(user, sshd, conf
     asked = machine.root / "asked"
     askpass = write(machine.root / "askpass", f"#!/bin/sh\ntouch {asked}\n")
     askpass.chmod(0o755)
-    configure(f"Host box\nProxyJump agent@127.0.0.1:{sshd.port}\nHostName 127.0.0.1")
+    configure(f"Host box\nProxyJump noisy@127.0.0.1:{sshd.port}\nHostName 127.0.0.1")
     user.set(ssh_host="box")
     ours, theirs = pty.openpty()
     on_a_terminal = ["setsid", "--wait", "sh", "-c", f'exec "$@" <{os.ttyname(theirs)}', "sh"]
@@ -167,6 +167,7 @@ def test_after_a_dropped_connection_the_next_command_has_its_state(user, sshd):
     with user.session() as session:
         session.run("cd /etc; export A=1; f() { echo function; }")
         sshd.drop_connections()
+        wait_for_client_to_end()
         assert session.run("echo $PWD $A; f").output == "/etc 1\nfunction\n"
 
 

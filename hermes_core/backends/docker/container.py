@@ -96,6 +96,10 @@ class Container:
         if state != "running":
             self.client.call("unpause" if state == "paused" else "start", self.id)
 
+    def require_match(self, found: dict[str, Any]) -> None:
+        labels = found["Config"]["Labels"] or {}
+        require_same_recipe(self.task_id, labels.get(RECIPE_LABEL, ""), self.settings.recipe)
+
     def _state_of(self, found: dict[str, Any]) -> str | None:
         state = str(found["State"]["Status"])
         ended = (
@@ -110,8 +114,7 @@ class Container:
         if not (state := self._state_of(found)):
             remove_container(self.client, found["Id"])
             return False
-        labels = found["Config"]["Labels"] or {}
-        require_same_recipe(self.task_id, labels.get(RECIPE_LABEL, ""), self.settings.recipe)
+        self.require_match(found)
         image = self.client.inspect("image", self.settings.docker_image)
         if image and image["Id"] != found["Image"]:
             self.client.scope.notify(

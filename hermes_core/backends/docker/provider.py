@@ -74,6 +74,14 @@ class DockerProvider(TerminalEnvironmentProvider):
             pull = pull_of(Client(self.scope), settings)
             return pull.try_out() if pull else settings.docker_image
 
+        def kept() -> str:
+            client = Client(self.scope)
+            for found in containers_of(client) if settings.persistent else ():
+                container = Container(client, settings, found["Config"]["Labels"][TASK_LABEL])
+                if container.name == found["Name"].removeprefix("/"):
+                    container.require_match(found)
+            return "None differs from the settings."
+
         def limits() -> str:
             return (
                 " ".join(unenforceable(settings, Client(self.scope).info()).values()) or "All are enforced."
@@ -83,6 +91,7 @@ class DockerProvider(TerminalEnvironmentProvider):
             {
                 "Container engine": lambda: Client(self.scope).version(),
                 "Container options": options,
+                "Kept containers": kept,
                 "Container image": image,
                 "Container limits": limits,
             }

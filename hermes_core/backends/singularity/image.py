@@ -26,7 +26,7 @@ class Image:
             if not name or not self.path.exists():
                 raise BackendUnavailable(
                     f"The image {self.path} does not exist." if name else "No image is set.",
-                    hint="Set terminal.singularity_image to a .sif file, a directory or a docker:// address.",
+                    hint="Set terminal.singularity_image to a .sif file, or to a docker:// address.",
                 )
 
     def fetch(self) -> Path:

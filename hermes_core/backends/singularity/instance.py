@@ -21,6 +21,10 @@ def stored_instances(client: Client) -> list["Instance"]:
     return [Instance(client, unquote(path.name.removeprefix(_PREFIX))) for path in directories]
 
 
+def _limits(config: Mapping[str, Any]) -> dict[str, float]:
+    return {key: config.get(key, 0) for key in ("container_cpu", "container_memory")}
+
+
 class Instance:
     def __init__(self, client: Client, task_id: str) -> None:
         self.client = client
@@ -28,6 +32,11 @@ class Instance:
         self.directory = state_root(client.scope) / "sandboxes" / (_PREFIX + quote(task_id, safe=""))
         # All of a user's profiles share one list of instances.
         self.name = f"hermes-{digest(self.directory)}"
+        self._record = self.directory / "recipe.json"
+
+    @property
+    def is_persistent(self) -> bool:
+        return (self.directory / "persistent").exists()
 
     @property
     def exists(self) -> bool:
@@ -38,28 +47,28 @@ class Instance:
         return self.name in self.client.running()
 
     def open(self, image: Image, config: Mapping[str, Any]) -> None:
-        limits = {key: config.get(key, 0) for key in ("container_cpu", "container_memory")}
-        recipe = {"singularity_image": image.name, **limits}
-        record = self.directory / "recipe.json"
-        image_path = image.fetch()
         with self._lock():
-            running = self.is_running
-            if record.exists():
-                # An overlay belongs to its image for good. Limits are set anew at each start.
-                fixed = recipe if running else {"singularity_image": image.name}
-                require_same_recipe(self.task_id, record.read_text(errors="replace"), fixed)
-            if running:
+            self.require_match(image, config)
+            if self.is_running:
                 return
             is_new = not self.exists
             try:
-                self._start(image_path, limits)
+                self._start(image.fetch(), _limits(config))
             except BaseException:
                 if is_new:
                     self._remove()
                 raise
-            record.write_text(dump_recipe(recipe))
+            self._record.write_text(dump_recipe({"singularity_image": image.name, **_limits(config)}))
+            if config.get("container_persistent"):
+                (self.directory / "persistent").touch()
         if disk := config.get("container_disk"):
             self.client.scope.notify(not_enforced("container_disk", disk, NO_QUOTAS))
+
+    def require_match(self, image: Image, config: Mapping[str, Any]) -> None:
+        """An overlay belongs to its image for good. Limits are set anew at each start."""
+        if self._record.exists():
+            fixed = {"singularity_image": image.name, **(_limits(config) if self.is_running else {})}
+            require_same_recipe(self.task_id, self._record.read_text(errors="replace"), fixed)
 
     def stop(self) -> None:
         with self._lock():

@@ -52,6 +52,13 @@ class SingularityProvider(TerminalEnvironmentProvider):
         return status("needs_setup", lambda: Client(self.scope).program)
 
     def doctor_checks(self) -> list[Row]:
+        def kept() -> str:
+            image, terminal = self._image(), self.scope.terminal
+            for instance in stored_instances(image.client) if terminal.get("container_persistent") else ():
+                if instance.is_persistent:
+                    instance.require_match(image, terminal)
+            return "None differs from the settings."
+
         def limits() -> str:
             others = (
                 "Whether CPU and memory limits hold shows when an instance starts (`hermes doctor --live`)."
@@ -63,6 +70,7 @@ class SingularityProvider(TerminalEnvironmentProvider):
             {
                 "Container engine": lambda: Client(self.scope).program,
                 "Container image": lambda: self._image().check(),
+                "Kept containers": kept,
                 "Container limits": limits,
             }
         )

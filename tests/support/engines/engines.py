@@ -50,7 +50,7 @@ class Podman(Docker):
 class Apptainer(Daemon):
     name = "apptainer"
     programs = ("docker-registry", "ip", "tini-static")
-    built = ("apptainer", "debian", "debian.sif", "busybox.tar")
+    built = ("apptainer", "busybox", "debian.sif", "busybox.tar")
     kernel_features = ("overlay mounts", "user namespaces", "FUSE")
     settings = {"backend": "singularity", "singularity_image": str(CACHE / "debian.sif")}
 

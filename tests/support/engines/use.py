@@ -3,7 +3,8 @@
 import json
 import os
 import warnings
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 import yaml
@@ -14,7 +15,7 @@ from hermes_core.plugins import discover
 from hermes_core.sessions.backend import bind_backend
 from hermes_sdk import ProviderScope
 from tests.support.engines.requirements import missing, refused
-from tests.support.machine import write
+from tests.support.machine import wait_until, write
 
 
 def marks(engine_class):
@@ -47,6 +48,27 @@ def scope_for(engine, home, settings=None, **terminal):
         secret=environ.get,
         home=home,
     )
+
+
+def wait_for_client_to_end():
+    """A command sent before the client has noticed a loss may have run, and is rightly not repeated."""
+
+    def is_client(pid):
+        with suppress(OSError):
+            return (
+                os.path.samefile(f"/proc/{pid}/cwd", ".")
+                and b"--norc" in Path(f"/proc/{pid}/cmdline").read_bytes()
+            )
+
+    def children():
+        with suppress(OSError):  # a thread has just ended
+            return [
+                pid
+                for task in Path("/proc/self/task").iterdir()
+                for pid in (task / "children").read_text().split()
+            ]
+
+    wait_until(lambda: (found := children()) is not None and not any(map(is_client, found)), timeout=60)
 
 
 class User:
@@ -97,5 +119,8 @@ class User:
         doctor = self.machine.hermes("doctor", "--json", **options)
         [finding] = [row for row in json.loads(doctor.stdout) if row["level"] == "error"]
         said = " ".join(run.stderr.replace("hint:", "").split())
-        assert " ".join(finding["detail"].split()) in said
+        # A failed probe is the finding's detail, and a failed check its remedy.
+        assert any(len(text) > 30 and text in said for text in (finding["detail"], finding["remedy"])), (
+            finding
+        )
         return said

@@ -12,6 +12,7 @@ from hermes_sdk import ConfigError, ProviderScope
 from .kubectl import SETTINGS
 
 PROFILE_LABEL = "hermes-terminal/profile"
+PERSISTENT_LABEL = "hermes-terminal/persistent"
 TASK_ANNOTATION = "hermes-terminal/task"
 RECIPE_ANNOTATION = "hermes-terminal/recipe-v1"
 CONTAINER = "sandbox"
@@ -60,7 +61,11 @@ def pod_manifest(
         "kind": "Pod",
         "metadata": {
             "name": pod_name(scope, task_id),
-            "labels": {"app.kubernetes.io/managed-by": "hermes-terminal", PROFILE_LABEL: profile_id(scope)},
+            "labels": {
+                "app.kubernetes.io/managed-by": "hermes-terminal",
+                PROFILE_LABEL: profile_id(scope),
+                PERSISTENT_LABEL: "true" if config.get("container_persistent") else "false",
+            },
             "annotations": {TASK_ANNOTATION: task_id, RECIPE_ANNOTATION: json.dumps(recipe)},
         },
         "spec": {
@@ -75,15 +80,19 @@ def pod_manifest(
     }
 
 
-def differences(found: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
+def require_match(found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Compares what was asked for each time, since admission controllers rewrite a pod's spec."""
-    old, new = (
-        json.loads(pod["metadata"].get("annotations", {}).get(RECIPE_ANNOTATION, "{}"))
-        for pod in (found, wanted)
-    )
-    return [
-        f"{key} was {old.get(key)} and is now {value}" for key, value in new.items() if old.get(key) != value
-    ]
+    notes = found["metadata"]["annotations"]
+    old = json.loads(notes.get(RECIPE_ANNOTATION, "{}"))
+    new = json.loads(wanted["metadata"]["annotations"][RECIPE_ANNOTATION])
+    if changes := [
+        f"{key} was {old.get(key)} and is now {new[key]}" for key in new if old.get(key) != new[key]
+    ]:
+        task_id = notes[TASK_ANNOTATION]
+        raise ConfigError(
+            f"The sandbox {task_id} no longer matches the settings: {'; '.join(changes)}.",
+            hint=f"Change them back, or delete it and its files with `hermes sandboxes remove {task_id}`.",
+        )
 
 
 def _resources(settings: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, dict[str, str]]:

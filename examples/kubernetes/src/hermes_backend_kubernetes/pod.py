@@ -5,10 +5,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from hermes_sdk import BackendError, ConfigError, SandboxGone, StreamEnvironment
+from hermes_sdk import BackendError, SandboxGone, StreamEnvironment
 
 from .kubectl import AlreadyExists, Kubectl, explain
-from .manifest import CONTAINER, TASK_ANNOTATION, differences
+from .manifest import CONTAINER, require_match
 from .status import delay, hopeless, is_running, why_ended
 
 
@@ -52,12 +52,7 @@ class Pod:
                 )
             self.delete(wait=True)
             return False
-        if changes := differences(found, manifest):
-            task_id = manifest["metadata"]["annotations"][TASK_ANNOTATION]
-            raise ConfigError(
-                f"The sandbox {task_id} no longer matches the settings: {'; '.join(changes)}.",
-                hint=f"Change them back, or delete it with `hermes sandboxes remove {task_id}`.",
-            )
+        require_match(found, manifest)
         self._wait_until_running(found)
         return True
 

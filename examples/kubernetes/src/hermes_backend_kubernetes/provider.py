@@ -7,7 +7,15 @@ from typing import Any
 from hermes_sdk import HermesError, SandboxInfo, TerminalEnvironmentProvider
 
 from .kubectl import Kubectl
-from .manifest import PROFILE_LABEL, TASK_ANNOTATION, pod_manifest, pod_name, profile_id
+from .manifest import (
+    PERSISTENT_LABEL,
+    PROFILE_LABEL,
+    TASK_ANNOTATION,
+    pod_manifest,
+    pod_name,
+    profile_id,
+    require_match,
+)
 from .pod import Pod, PodEnvironment
 from .status import is_running, why_ended
 
@@ -55,10 +63,12 @@ class KubernetesProvider(TerminalEnvironmentProvider):
     def doctor_checks(self) -> list[tuple[bool, str, str]]:
         """A dry run passes the same login, permission, quota and admission checks as a real one."""
         try:
-            manifest = json.dumps(pod_manifest(self.scope, "doctor", None, self.scope.terminal))
-            self._kubectl().call(
-                "create", "--validate=false", "--filename=-", "--dry-run=server", input=manifest
-            )
+            manifest = pod_manifest(self.scope, "doctor", None, self.scope.terminal)
+            dry_run = ("create", "--validate=false", "--filename=-", "--dry-run=server")
+            self._kubectl().call(*dry_run, input=json.dumps(manifest))
+            if self.scope.terminal.get("container_persistent"):
+                for kept in filter(is_running, self._pods(f"{PERSISTENT_LABEL}=true")):
+                    require_match(kept, manifest)
         except HermesError as error:
             return [(False, "Kubernetes cluster", f"{error.message} {error.hint}")]
         return [(True, "Kubernetes cluster", "It would accept the pod.")]
@@ -67,19 +77,22 @@ class KubernetesProvider(TerminalEnvironmentProvider):
         return ["Install kubectl, and check that `kubectl get pods` works in the namespace you mean to use."]
 
     def list_sandboxes(self) -> list[SandboxInfo]:
-        pods = self._kubectl().json("get", "pods", f"--selector={PROFILE_LABEL}={profile_id(self.scope)}")
         return [
             SandboxInfo(
                 pod["metadata"]["annotations"][TASK_ANNOTATION],
                 "running" if is_running(pod) else "ended" if why_ended(pod) else "pending",
                 f"pod {pod['metadata']['name']}",
             )
-            for pod in pods["items"]
+            for pod in self._pods()
             if not pod["metadata"].get("deletionTimestamp")
         ]
 
     def remove_sandbox(self, task_id: str) -> None:
         self._pod(task_id).delete(wait=False)
+
+    def _pods(self, *labels: str) -> list[dict[str, Any]]:
+        selector = ",".join([f"{PROFILE_LABEL}={profile_id(self.scope)}", *labels])
+        return list(self._kubectl().json("get", "pods", f"--selector={selector}")["items"])
 
     def _pod(self, task_id: str) -> Pod:
         return Pod(self._kubectl(), pod_name(self.scope, task_id))

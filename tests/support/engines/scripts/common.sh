@@ -12,12 +12,10 @@ daemon() { "${@:2}" </dev/null >"$1.log" 2>&1 & }
 # Waits for a command to succeed. daemon.py sets the time limit.
 await() { until "$@" >await.log 2>&1; do sleep 0.2; done; }
 
-# Engines write to these whatever their options say.
+# All that an engine stores goes to memory, and ends with the namespace.
 hide_system_state() {
   local directory
-  for directory in /run /var/log /var/cache; do mount -t tmpfs tmpfs "$directory"; done
-  mkdir var-lib
-  mount --bind var-lib /var/lib
+  for directory in /run /var/lib /var/log /var/cache; do mount -t tmpfs tmpfs "$directory"; done
   mount --make-rshared /
   ip link set lo up
 }

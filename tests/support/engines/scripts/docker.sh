@@ -5,7 +5,7 @@
 hide_system_state
 [ ! -d /opt ] || mount -t tmpfs tmpfs /opt
 echo "{\"deprecated-key-path\": \"$PWD/key.json\"}" >daemon.json
-daemon dockerd dockerd --config-file daemon.json --host "$DOCKER_HOST" --data-root "$PWD/data" \
+daemon dockerd dockerd --config-file daemon.json --host "$DOCKER_HOST" \
   --iptables=false --ip6tables=false --bip 10.80.0.1/24 --cgroup-parent "$cgroup" --exec-opt native.cgroupdriver=cgroupfs
 start_registries
 await docker version

@@ -16,7 +16,7 @@ events_logger = "file"
 [network]
 network_config_dir = "$PWD/networks"
 END
-printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "/run/storage"\n' "$PWD/data" >"$CONTAINERS_STORAGE_CONF"
+printf '[storage]\ndriver = "overlay"\ngraphroot = "/var/lib/storage"\nrunroot = "/run/storage"\n' >"$CONTAINERS_STORAGE_CONF"
 printf '[[registry]]\nlocation = "127.0.0.1:%s"\ninsecure = true\n' 5000 5001 >"$CONTAINERS_REGISTRIES_CONF"
 start_registries
 import_images podman
