@@ -2,19 +2,19 @@
 
 import asyncio
 import itertools
-import threading
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-import anyio
 from mcp.server.mcpserver import Context, MCPServer, Resolve
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from hermes_core.mcp import consent
 from hermes_core.sessions import Result, Session
+from hermes_core.wire import well_formed
 from hermes_sdk.jobs import JobInfo
+from hermes_sdk.shell.quoting import quote_path
 
 Command = Annotated[str, Field(description="A bash command or script.")]
 Directory = Annotated[str | None, Field(description="The directory for this command alone.")]
@@ -38,8 +38,8 @@ class JobList:
 
 
 def add_command_tools(server: MCPServer, session: Session, max_output: int) -> None:
-    def ask(command: str, context: Context) -> consent.Question:
-        return consent.question(session, context, command)
+    def ask(command: str, cwd: str | None, context: Context) -> consent.Question:
+        return consent.question(session, context, f"cd {quote_path(cwd)}\n{command}" if cwd else command)
 
     @server.tool()
     async def terminal(
@@ -55,17 +55,13 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
         There is no terminal to answer prompts. Long output keeps its start and its end.
         Use job_start for servers and other long work.
         """
-        cancel = threading.Event()
         approve = partial(consent.approves, answer)
-        run = partial(
-            session.run, command, timeout, cwd, stdin, approve=approve, cancel=cancel, max_output=max_output
-        )
         heartbeat = asyncio.create_task(_heartbeat(context))
         try:
-            return await anyio.to_thread.run_sync(run, abandon_on_cancel=True)
+            result = await session.arun(command, timeout, cwd, stdin, approve=approve, max_output=max_output)
         finally:
-            cancel.set()  # matters when the client cancelled the call
             heartbeat.cancel()
+        return Result(**well_formed(result.as_dict()))
 
     @server.tool()
     def job_start(

@@ -55,5 +55,5 @@ def require(session: Session, answer: Answer, command: str) -> None:
 
 
 def _can_ask(context: Context) -> bool:
-    modes = context.client_capabilities and context.client_capabilities.elicitation
+    modes = context.client_capabilities.elicitation if context.client_capabilities else None
     return modes is not None and (modes.form is not None or modes.url is None)  # no mode named means forms

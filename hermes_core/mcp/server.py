@@ -10,12 +10,16 @@ from hermes_core import __version__
 from hermes_core.mcp.commands import add_command_tools
 from hermes_core.mcp.files import add_file_tools
 from hermes_core.sessions import Session
+from hermes_core.wire import well_formed
 from hermes_sdk import HermesError
 
 
 def create_server(session: Session, max_output: int) -> MCPServer:
     server = _Server(
-        "hermes-terminal", version=__version__, instructions=session.prompt_hints(), log_level="WARNING"
+        "hermes-terminal",
+        version=__version__,
+        instructions=well_formed(session.prompt_hints()),
+        log_level="WARNING",
     )
     add_command_tools(server, session, max_output)
     add_file_tools(server, session, max_output)
@@ -38,5 +42,5 @@ class _Server(MCPServer):
         except UnexpectedToolError as crash:
             # The SDK hides the text of exceptions that it does not know. Ours are written to be read.
             if isinstance(crash.__cause__, HermesError):
-                raise ToolError(str(crash.__cause__)) from None
+                raise ToolError(well_formed(str(crash.__cause__))) from None
             raise

@@ -57,6 +57,12 @@ def handle_errors(app: FastAPI) -> None:
     async def failed(request: Request, error: HermesError) -> JSONResponse:
         return response_to(error)
 
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> JSONResponse:
+        # Its text is not masked, so it goes only to the log.
+        problem = Problem(error=type(error).__name__, detail="The gateway failed.", hint="See its log.")
+        return JSONResponse(problem.model_dump(exclude_none=True), 500)
+
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
         if isinstance(error.__cause__, RequestRefused):  # FastAPI wraps what is raised while it reads a body
@@ -68,4 +74,4 @@ def handle_errors(app: FastAPI) -> None:
         # FastAPI's own answer would echo the values, which may be secret.
         causes = "; ".join(f"{'.'.join(map(str, cause['loc']))}: {cause['msg']}" for cause in error.errors())
         hint = "Send JSON with `Content-Type: application/json`, as /openapi.json describes."
-        return response_to(RequestRefused(422, causes.encode(errors="replace").decode(), hint=hint))
+        return response_to(RequestRefused(422, causes, hint=hint))

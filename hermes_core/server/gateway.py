@@ -3,6 +3,7 @@
 import logging
 import secrets
 import threading
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -49,16 +50,27 @@ class Gateway:
     def open(self, request: NewSession) -> HostedSession:
         launch = self.launch_of(request.profile)
         id = f"{request.profile or self.profile}:{request.name}" if request.name else secrets.token_hex(6)
+        warnings: deque[str] = deque(maxlen=50)
+
+        def notify(message: str) -> None:
+            _log.warning("%s", message)
+            warnings.append(message)
+
         self._reserve(id)
         try:
-            session = open_session(request.backend, session_id=request.name, cwd=request.cwd, launch=launch)
+            session = open_session(
+                request.backend, session_id=request.name, cwd=request.cwd, notify=notify, launch=launch
+            )
         except BaseException:
             self._taken.discard(id)
             raise
-        hosted = HostedSession(id, session)
+        # Without a name, it goes by the id that the audit log uses.
+        hosted = HostedSession(id if request.name else session.id, session, warnings)
         with self._lock:
+            self._taken.remove(id)
             if not self._stopping:
-                self._sessions[id] = hosted
+                self._taken.add(hosted.id)
+                self._sessions[hosted.id] = hosted
                 return hosted
         hosted.close()
         raise RequestRefused(503, "The gateway is stopping.")

@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -30,10 +31,11 @@ class _Pending:
 
 
 class HostedSession:
-    def __init__(self, id: str, session: Session) -> None:
+    def __init__(self, id: str, session: Session, warnings: deque[str]) -> None:
         self.id = id
         self.session = session
         self.profile = session.scope.profile
+        self._warnings = warnings
         self._calls: set[Call] = set()
         self._pending: dict[str, _Pending] = {}
 
@@ -45,7 +47,7 @@ class HostedSession:
             backend=session.backend,
             cwd=session.cwd,
             busy=bool(self._calls) or session.busy,
-            warnings=list(session.scope.warnings),
+            warnings=list(dict.fromkeys(self._warnings.copy())),
         )
 
     def run(self, request: RunRequest, call: Call) -> RunResult:
@@ -115,8 +117,8 @@ class HostedSession:
                 profile=self.profile,
                 backend=asked.backend,
                 cwd=asked.cwd,
-                command=self.session.mask(asked.command),
-                reasons=[self.session.mask(reason) for reason in asked.reasons],
+                command=asked.command,
+                reasons=list(asked.reasons),
             )
         )
         self._pending[pending.question.id] = pending

@@ -2,15 +2,35 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from hermes_core.wire import well_formed
 
 
 class Body(BaseModel):
     # A misspelt `cwd` must not run the command somewhere else.
     model_config = ConfigDict(extra="forbid")
 
+    @field_validator("*")
+    @classmethod
+    def _refuse_broken_text(cls, value: Any) -> Any:
+        if well_formed(value) != value:
+            raise ValueError("it holds half of a surrogate pair")
+        return value
 
-class Problem(BaseModel):
+
+class Reply(BaseModel):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _mend_broken_text(cls, value: Any) -> Any:
+        return well_formed(value)
+
+
+class Hints(Reply):
+    text: str
+
+
+class Problem(Reply):
     error: str = Field(description="The kind of error, such as `CommandRefused`.")
     detail: str
     hint: str
@@ -31,13 +51,13 @@ class NewSession(ProfileChoice):
     )
 
 
-class SessionState(BaseModel):
+class SessionState(Reply):
     id: str
     profile: str
     backend: str
     cwd: str
     busy: bool
-    warnings: list[str]
+    warnings: list[str] = Field(description="The latest from its settings, plugins and backend.")
 
 
 class JobRequest(Body):
@@ -55,7 +75,7 @@ class RunRequest(JobRequest):
     stdin: str | None = None
 
 
-class RunResult(BaseModel):
+class RunResult(Reply):
     output: str
     exit_code: int
     timed_out: bool
@@ -68,7 +88,7 @@ class RunResult(BaseModel):
     duration: float
 
 
-class JobState(BaseModel):
+class JobState(Reply):
     id: str
     command: str
     running: bool
@@ -77,12 +97,12 @@ class JobState(BaseModel):
     killed: bool
 
 
-class JobText(BaseModel):
+class JobText(Reply):
     text: str
     next_offset: int
 
 
-class Question(BaseModel):
+class Question(Reply):
     id: str
     session: str
     profile: str
@@ -96,17 +116,17 @@ class Answer(Body):
     decision: Literal["once", "session", "deny"]
 
 
-class Reloaded(BaseModel):
+class Reloaded(Reply):
     reloaded: list[SessionState]
     failed: dict[str, Problem] = Field(description="By session id.")
 
 
-class Profiles(BaseModel):
+class Profiles(Reply):
     launch: str
     profiles: list[str]
 
 
-class BackendState(BaseModel):
+class BackendState(Reply):
     name: str
     label: str
     description: str
@@ -119,7 +139,7 @@ class BackendState(BaseModel):
     allowed: bool
 
 
-class Backends(BaseModel):
+class Backends(Reply):
     active: str
     pinned: bool
     source: str = Field(description="Where the choice of the active backend comes from.")
@@ -130,19 +150,19 @@ class BackendChoice(ProfileChoice):
     backend: str
 
 
-class BackendChosen(BaseModel):
+class BackendChosen(Reply):
     ok: bool = True
     backend: str
 
 
-class Setting(BaseModel):
+class Setting(Reply):
     key: str
     value: Any
     origin: str
     pinned: bool
 
 
-class DoctorRow(BaseModel):
+class DoctorRow(Reply):
     level: str = Field(description="`ok`, `warning` or `error`.")
     label: str
     detail: str

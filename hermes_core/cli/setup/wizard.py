@@ -6,7 +6,7 @@ from dataclasses import replace
 from hermes_core.cli.output import printable, warn
 from hermes_core.cli.setup import prompts, steps
 from hermes_core.cli.setup.fields import fields_of
-from hermes_core.config import Launch, Scope, resolve
+from hermes_core.config import Launch, Scope, examine, resolve
 from hermes_core.diagnostics import BackendRow, backend_rows
 from hermes_core.plugins import discover
 from hermes_core.sessions.backend import bind_backend
@@ -14,11 +14,15 @@ from hermes_sdk import InputError
 
 
 def choose_and_save(launch: Launch, backend: str | None, options: Sequence[str], interactive: bool) -> str:
-    scope = resolve(replace(launch, backend=backend))  # refuses a choice that contradicts a pin
-    for warning in scope.warnings:
-        warn(warning)
+    # Unlike `resolve`, this lets setup repair a wrong value or start a profile. It still enforces pins.
+    scope = examine(replace(launch, backend=backend))
+    if not scope.home.is_dir():
+        print(printable(f"Setting up the new profile {scope.profile} in {scope.home}."))
+    for problem in scope.problems:
+        if problem.level != "note" and (problem.level != "fatal" or scope.home.is_dir()):
+            warn(str(problem))
     rows = backend_rows(scope)
-    name = _choose(scope, rows, bool(backend), interactive)
+    name = _choose(scope, rows, backend, interactive)
     scope.require_allowed(name)
     catalog = discover(scope)
     provider, manifest = catalog.provider(name), catalog.manifest_of(name)
@@ -53,7 +57,7 @@ def finish(launch: Launch, name: str, test: bool | None, interactive: bool) -> N
         steps.run_test_command(launch)
 
 
-def _choose(scope: Scope, rows: Sequence[BackendRow], given: bool, interactive: bool) -> str:
+def _choose(scope: Scope, rows: Sequence[BackendRow], given: str | None, interactive: bool) -> str:
     choice = scope.leaf("terminal.backend")
     if choice.pinned:
         print(
@@ -61,8 +65,8 @@ def _choose(scope: Scope, rows: Sequence[BackendRow], given: bool, interactive: 
                 f"The backend is locked to {choice.value} by your administrator ({choice.origin.path})."
             )
         )
-    if choice.pinned or given:
-        return str(choice.value)
+    if given or choice.pinned:
+        return str(given or choice.value).strip().lower()
     if interactive:
         return prompts.pick_backend(rows)
     raise InputError(

@@ -1,5 +1,6 @@
 """`hermes shell`: a prompt on one live session."""
 
+import signal
 import sys
 from typing import Annotated
 
@@ -20,6 +21,14 @@ def shell(
     from hermes_core.cli.shell.loop import Shell
     from hermes_core.sessions import open_session
 
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _hang_up)
     with open_session(backend, session_id=session_id, cwd=cwd, notify=warn, launch=ctx.obj) as session:
         status = Shell(session, interactive=sys.stdin.isatty()).run()
     raise typer.Exit(status)
+
+
+def _hang_up(number: int, frame: object) -> None:
+    """A closed window must not leave the sandbox behind, nor a second signal cut the clean-up short."""
+    signal.signal(number, lambda *_: None)
+    raise SystemExit(128 + number)

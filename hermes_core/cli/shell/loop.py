@@ -1,5 +1,6 @@
 """Reads commands, runs them on the session and shows what became of them."""
 
+import io
 import re
 import signal
 import sys
@@ -39,8 +40,8 @@ class Shell:
             print("Type /help for the keys. Ctrl-D leaves.", file=sys.stderr)
             commands = typed_commands(self._session, lambda: self._status)
         else:
-            sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)  # type: ignore[union-attr]
-            commands = whole_commands(sys.stdin)
+            lines = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "surrogateescape")
+            commands = whole_commands(lines)
         for command in commands:
             if leave := _EXIT.fullmatch(command.strip()):
                 return int(leave[1] or self._status) % 256
@@ -49,7 +50,7 @@ class Shell:
             except HermesError as error:
                 report(error)
                 self._status = 126 if isinstance(error, CommandRefused) else 125
-                if not self._interactive:  # the rest of a script may count on this command
+                if self._session.closed or not self._interactive:  # a script may count on this command
                     break
             except KeyboardInterrupt:
                 if not self._interactive:
@@ -74,8 +75,10 @@ class Shell:
         cancel = threading.Event()
 
         def interrupt(number: int, frame: object) -> None:
-            cancel.set()
             self._line_open = True  # the terminal has echoed ^C
+            if cancel.is_set():  # the first one went unheard, as it does while a sandbox is created
+                raise KeyboardInterrupt
+            cancel.set()
 
         try:
             with _on_interrupt(interrupt):
@@ -90,11 +93,14 @@ class Shell:
             warn("The command ran out of time. terminal.timeout sets the limit.")
         if result.cancelled:
             raise KeyboardInterrupt
-        self._status = 124 if result.timed_out else result.exit_code
+        self._status = result.exit_code if 0 <= result.exit_code < 256 else 255
 
     def _ask(self, request: ApprovalRequest) -> bool | Approval:
+        self._line_open = True  # until the answer's Enter
         with _on_interrupt(signal.default_int_handler):
-            return ask_in_terminal(request)
+            answer = ask_in_terminal(request)
+        self._line_open = False
+        return answer
 
     def _show(self, text: str) -> None:
         if text:

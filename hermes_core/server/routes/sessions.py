@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from hermes_core.server.errors import problem_of
-from hermes_core.server.models import NewSession, ProfileChoice, Reloaded, SessionState
+from hermes_core.server.models import Hints, NewSession, ProfileChoice, Reloaded, SessionState
 from hermes_core.server.routes.arguments import TheGateway, TheSession
 from hermes_sdk import HermesError
 
@@ -34,9 +34,9 @@ def close_session(gateway: TheGateway, hosted: TheSession) -> None:
 
 
 @router.get("/sessions/{session_id}/hints")
-def prompt_hints(hosted: TheSession) -> dict[str, str]:
+def prompt_hints(hosted: TheSession) -> Hints:
     """`text` tells a model where its commands run."""
-    return {"text": hosted.session.prompt_hints()}
+    return Hints(text=hosted.session.prompt_hints())
 
 
 @router.post("/reload.env")
@@ -48,6 +48,8 @@ def reload_env(gateway: TheGateway, body: ProfileChoice | None = None) -> Reload
             hosted.session.reload()
         except HermesError as error:
             outcome.failed[hosted.id] = problem_of(error)
+            if hosted.session.closed:  # its commands are now meant for a backend that cannot be had
+                gateway.close(hosted)
         else:
             outcome.reloaded.append(hosted.state())
     return outcome
