@@ -11,8 +11,10 @@ from hermes_core.sessions.plan import Plan
 from hermes_core.sessions.sandbox import Sandbox
 from hermes_sdk import BackendError, HermesError, SandboxGone
 from hermes_sdk.shell.state import ShellState
+from hermes_sdk.shell.stream_environment import MAY_HAVE_RUN
 
 T = TypeVar("T")
+_RECREATED = "The sandbox was recreated, and its state was lost: files and jobs."
 
 
 class Lifecycle:
@@ -54,9 +56,7 @@ class Lifecycle:
             except SandboxGone as gone:
                 with self._lock, suppress(HermesError):  # there is nothing left to clean up
                     if self.sandbox is sandbox:
-                        self._end(
-                            "The sandbox was gone, so it was recreated. Its state was lost: files and jobs."
-                        )
+                        self._end(f"{_RECREATED} {gone.message.removesuffix(MAY_HAVE_RUN)}".strip())
                 if gone.may_have_run or not repeatable:
                     raise
             return self.use(plan, work)

@@ -133,11 +133,18 @@ class Sandbox:
 
             self._sync = DirectorySync(environment, plan.scope.home / "cache", directory).sync
         if not (state and state.script):
-            for path in plan.scope.get("terminal.shell_init_files"):
-                result = environment.execute(f". {quote_path(path)}")
-                if result["exit_code"]:
-                    said = result["output"].strip()[-300:] or f"exit code {result['exit_code']}"
-                    environment.notice(f"The file {path} of terminal.shell_init_files failed: {said}")
+            self._source(plan.scope.get("terminal.shell_init_files"))
+
+    def _source(self, init_files: list[str]) -> None:
+        notices = []
+        for path in init_files:
+            result = self.environment.execute(f". {quote_path(path)}")
+            notices += result["notices"]
+            if result["exit_code"]:
+                said = result["output"].strip()[-300:] or f"exit code {result['exit_code']}"
+                notices.append(f"The file {path} of terminal.shell_init_files failed: {said}")
+        for notice in notices:
+            self.environment.notice(notice)
 
     def _inherited_secrets(self) -> dict[str, None]:
         """A vendor's own `subprocess` call would hand these to its commands."""
@@ -148,8 +155,8 @@ class Sandbox:
         named = [name for name, value in variables.items() if value and name in self.plan.passed_through]
         if named and not self.environment.takes_stdin:
             raise ConfigError(
-                f"The {self.plan.backend.name} backend could receive {', '.join(named)} only on a command line, "
-                "which other users can read.",
+                f"The {self.plan.backend.name} backend could receive {', '.join(named)} only "
+                "on a command line, which other users can read.",
                 hint="Remove that from terminal.env_passthrough, or use a backend that takes stdin.",
             )
         self.environment.inject(variables)

@@ -116,7 +116,7 @@ class Session:
         cancel: threading.Event | None = None,
         max_output: int | None = None,
     ) -> Result:
-        """`cwd` and `env` last for this call. `on_output` gets masked text live, and `on_bytes` exact bytes."""
+        """`cwd` and `env` last for this call. `on_output` gets masked text, `on_bytes` exact bytes."""
         terminal = self._plan.backend.provider_scope.terminal
         timeout = terminal["timeout"] if timeout is None else timeout
         directory, cancel = os.fspath(cwd) if cwd else None, cancel or threading.Event()
@@ -146,7 +146,7 @@ class Session:
             self._turn.release()
 
     async def arun(self, command: str, *args: Any, **kwargs: Any) -> Result:
-        """`run` for asyncio. Cancelling the task stops the command. Callbacks are called on another thread."""
+        """`run` for asyncio. Cancelling the task stops the command. Callbacks run on another thread."""
         from hermes_core.sessions.awaiting import await_in_thread
 
         cancel = kwargs.pop("cancel", None) or threading.Event()

@@ -69,9 +69,9 @@ class BareEnvironment(OneShotEnvironment):
 
     def _run(self, request: Request) -> Outcome:
         must_supply = bool(request.cwd or request.env or request.stdin is not None or self.cwd_is_required)
-        if not (must_supply or request.internal or self._given or self.state()):
-            if plain_programs(request.command) is not None:
-                return self._run_as_written(request)
+        needs_engine = must_supply or request.internal or self._given or self.state()
+        if not needs_engine and plain_programs(request.command) is not None:
+            return self._run_as_written(request)
         if not (self._engine or self._carried or self.cwd_is_required):
             self.cwd = "."
         try:

@@ -9,8 +9,9 @@ from hermes_sdk.errors import BackendError, InputError
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.frames import random_tag
+from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import Engine, Input, Outcome, Request
-from hermes_sdk.shell.snippets import script, sh_command
+from hermes_sdk.shell.snippets import script, sh_command, sweep_script
 from hermes_sdk.shell.state import ShellState, Variables, is_variable_name
 
 MAX_COMMAND_CHARACTERS = 16_000_000
@@ -116,7 +117,11 @@ class ShellEnvironment(ABC):
         """Whether anything that a command started is still running."""
         if not self._engine:
             return False
-        return bool(self.execute(sh_command(script("others.sh"), self.process_tag), internal=True)["output"])
+        return bool(
+            self.execute(sh_command(sweep_script() + script("others.sh"), self.process_tag), internal=True)[
+                "output"
+            ]
+        )
 
     def notice(self, text: str) -> None:
         """Tell the caller something with the next result."""
@@ -196,6 +201,7 @@ def check_command(command: str, timeout: float, cwd: str | None, env: Mapping[st
         raise InputError(
             "A command or a directory cannot hold a NUL character.", hint="Send the data as stdin."
         )
+    _require_encodable(command + (cwd or ""), "The command or its directory")
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < 1e9:
         raise InputError(f"The timeout must be a number of seconds above 0, not {timeout!r}.")
     if env:
@@ -208,4 +214,13 @@ def check_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
             raise InputError(f"{name!r} is not a variable name.", hint="Use letters, digits and underscores.")
         if not isinstance(value, str) or "\0" in value:
             raise InputError(f"The value of {name} must be a string with no NUL character.")
+        _require_encodable(value, f"The value of {name}")
     return variables
+
+
+def _require_encodable(text: str, what: str) -> None:
+    try:
+        if not text.isascii():
+            to_bytes(text)
+    except UnicodeEncodeError:
+        raise InputError(f"{what} holds half a surrogate pair, which is no character.") from None

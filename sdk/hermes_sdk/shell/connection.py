@@ -14,8 +14,8 @@ from hermes_sdk.shell.stream import Channel, StreamEnded
 # One line with no quote, backslash or `!`, so that any login shell passes it on unchanged.
 BOOT = "command -v bash >/dev/null && exec bash --norc -p -s; exec sh -s"
 BOOT_AS_TEXT = (
-    f'({BOOT}) | while piece=$(dd bs=49152 count=1 2>/dev/null | base64 | tr -d "[:space:]") && [ -n "$piece" ];'
-    ' do echo "$piece"; done'
+    f'({BOOT}) | while piece=$(dd bs=49152 count=1 2>/dev/null | base64) && [ -n "$piece" ];'
+    " do printf %s $piece; echo; done"
 )
 _CONNECT_SECONDS = 120
 

@@ -96,7 +96,7 @@ class ProcessStream:
         return StreamEnded(self._errors[-4096:].decode("utf-8", "replace").strip())
 
     def close(self) -> None:
-        """The end of its input tells the shell to clean up. The client is killed only if that takes too long."""
+        """The end of its input tells the shell to clean up. A client that takes too long is killed."""
         assert self.process.stdin is not None
         if self.process.stdin.closed:
             return

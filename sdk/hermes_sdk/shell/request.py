@@ -75,6 +75,6 @@ class Engine(Protocol):
 
 def no_such_directory(path: str) -> FileError:
     return FileError(
-        f"The command did not run: the directory {path!r} does not exist in the backend, or cannot be entered.",
+        f"The command did not run: the directory {path!r} does not exist, or cannot be entered.",
         hint="Create it, or choose another with `cwd` or the setting terminal.cwd.",
     )

@@ -69,5 +69,5 @@ class Dump:
 
     def redeclare(self, name: str) -> str:
         """Bash code that gives a variable the value and attributes that it has here, from any scope."""
-        statement = self.statements.get(name, "").replace("declare", "\\declare -g", 1)
+        statement = self.statements.get(name, "").replace("declare", "declare -g", 1)
         return f"\\builtin unset -vn {name}; \\builtin unset -v {name}; {statement}\n"

@@ -18,6 +18,8 @@ from hermes_sdk.shell.request import Engine, Outcome, Request
 from hermes_sdk.shell.state import Variables
 from hermes_sdk.shell.stream import Base64Channel, Channel, PumpedChannel, Stream, StreamEnded
 
+MAY_HAVE_RUN = "The command may have run, and was not repeated."
+
 
 class StreamEnvironment(ShellEnvironment):
     """Give a `prefix`, or override `start`. All else goes over that one stream."""
@@ -109,13 +111,12 @@ class StreamEnvironment(ShellEnvironment):
 
     def _choose_engine(self, connection: Connection) -> Engine:
         live, pid = connection.greet()
+        mark, channel = f"{self.process_tag}.{self._connections}.", connection.channel
         if live:
-            channel = connection.channel
-            direct = self.on_host and isinstance(channel, ProcessStream) and channel.process.pid == pid
-            pipes = DirectPipes(channel) if direct and isinstance(channel, ProcessStream) else None
-            supervisor = Supervisor(
-                connection, f"{self.process_tag}.{self._connections}.", pipes, self.text_only
-            )
+            pipes = None
+            if self.on_host and isinstance(channel, ProcessStream) and channel.process.pid == pid:
+                pipes = DirectPipes(channel)
+            supervisor = Supervisor(connection, mark, pipes, self.text_only)
             if supervisor.start():
                 if self._connections:  # a supervisor that was killed could not end its command
                     supervisor.send(b"s", f"{self.process_tag}.{self._connections - 1}.".encode())
@@ -123,8 +124,7 @@ class StreamEnvironment(ShellEnvironment):
         from hermes_sdk.shell.oneshot.engine import OneShotEngine
         from hermes_sdk.shell.oneshot.over_stream import StreamRunner
 
-        runner = StreamRunner(connection, self.process_tag)
-        return OneShotEngine(runner, self.process_tag, self.cwd, self._given, self._carried)
+        return OneShotEngine(StreamRunner(connection, mark), mark, self.cwd, self._given, self._carried)
 
     def _explain(self, ended: StreamEnded, what_happened: str) -> HermesError:
         try:
@@ -135,11 +135,7 @@ class StreamEnvironment(ShellEnvironment):
             if isinstance(cause, ConnectionLost):
                 cause.may_have_run = False
             return cause
-        fate = (
-            "The command may have run, and was not repeated."
-            if ended.may_have_run
-            else "The command did not run."
-        )
+        fate = MAY_HAVE_RUN if ended.may_have_run else "The command did not run."
         if cause:
             kind = type(cause) if isinstance(cause, ConnectionLost) else ConnectionLost
             return kind(f"{cause.message} {fate}", may_have_run=True, hint=cause.hint)

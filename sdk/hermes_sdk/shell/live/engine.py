@@ -17,6 +17,7 @@ from hermes_sdk.shell.stream import StreamEnded
 
 _DEFINED = re.compile(rb"^(?:(?:function )?(\S+) \(\) $|alias (?:-- )?([^=\n]+)=)", re.MULTILINE)
 _EXIT_TRAP = "\\builtin trap '{ __hermes_exit; } >/dev/null 2>&1' EXIT\n"
+_FORGET_OLDPWD = "\\builtin unset OLDPWD; \\builtin export OLDPWD\n"
 _RESEND_STATE = "__hermes_saved=()\n"
 
 
@@ -125,7 +126,7 @@ class LiveEngine:
         enter = f"{change_directory(self.cwd)} || \\builtin continue"
         if state and not state.must_enter:
             enter = return_to_directory(state.cwd)
-        setup = f"{_RESEND_STATE}{export_statements(self._given)}{_EXIT_TRAP}{enter}\n\\builtin unset OLDPWD; export OLDPWD"
+        setup = f"{_RESEND_STATE}{export_statements(self._given)}{_EXIT_TRAP}{enter}\n{_FORGET_OLDPWD}"
         wanted = self.cwd
         if not self._apply(setup).begun:
             self.cwd, self._directory = wanted, b""

@@ -55,7 +55,7 @@ class OneShotEngine:
         self._runner.close()
 
     def run(self, request: Request) -> Outcome:
-        report = self._runner.run(f"{self._tag}.{random_tag()}.", self._setup(request), request)
+        report = self._runner.run(f"{self._tag}{random_tag()}.", self._setup(request), request)
         if report.ending != "exited":
             return Outcome(report.ending, notice=report.notice)
         if not report.begun:

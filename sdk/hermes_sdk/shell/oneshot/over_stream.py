@@ -39,7 +39,7 @@ class StreamRunner:
             raise
 
     def close(self) -> None:
-        self._connection.close(b"exit\n" if self.in_step else b"", STOP_SECONDS / 3)
+        self._connection.close(b"hs_mark=${hs_mark%%.*}; exit\n" if self.in_step else b"", STOP_SECONDS / 3)
 
     def _follow(self, command_id: str, request: Request, started_at: float) -> Report:
         report = Report("exited", begun=False)

@@ -18,7 +18,7 @@ def library(transport: str) -> str:
 
 
 class Staging:
-    """Yields statements of about `limit` bytes at most. Afterwards `size` is what the files must add up to."""
+    """Yields statements of about `limit` bytes at most. Then `size` is what the files must add up to."""
 
     def __init__(self, setup: str, request: Request, limit: int) -> None:
         self.size = 0

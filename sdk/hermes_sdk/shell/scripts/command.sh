@@ -16,6 +16,6 @@ eval "$(cat "$__hermes_dir/setup"; rm -f "$__hermes_dir/setup")" >/dev/null 2>&1
 : >"$__hermes_dir/started";
 __hermes_before=$(export -p);
 trap '{ __hermes_save >|"$__hermes_dir/state"; } 2>/dev/null' EXIT;
-__hermes_status "${__hermes_last:-0}"; eval "$__hermes_command";
+__hermes_status "${__hermes_last:-0}"; eval " $__hermes_command";
 { __hermes_last=$?; set +eux; (__hermes_save) >|"$__hermes_dir/state"; } 2>/dev/null;
 exit "$__hermes_last"

@@ -8,7 +8,7 @@ hermes_begin() {
   hermes_complete "$2" || { rm -rf "$hs_dir"; hermes_frame U; return; }
   cat "$hs_dir/pipe" &
   hs_relay=$!
-  { hermes_launch "$1"; hermes_frame "D$?"; } >"$hs_dir/pipe" &
+  { hermes_launch "$1"; hermes_frame "D$?"; } >"$hs_dir/pipe" 9>&- &
 }
 
 hermes_finish() {
@@ -23,6 +23,7 @@ hermes_finish() {
   hermes_frame E
 }
 
+# After a dropped connection the host may have a newer one, so only its farewell widens $hs_mark.
 hermes_quit() {
   # shellcheck disable=SC2046,SC2086
   hermes_sweep "$hs_mark" $hs_jobs $(cat "$hs_dir/pid")
@@ -31,6 +32,7 @@ hermes_quit() {
 }
 
 hs_jobs='' hs_dir=''
-exec 2>/dev/null
+# containerd ends a stream's stdin with its stderr, so that stays open.
+exec 9>&2 2>/dev/null
 trap hermes_quit EXIT
 trap exit HUP TERM

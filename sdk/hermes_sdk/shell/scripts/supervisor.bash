@@ -5,11 +5,11 @@
 # Descriptors, which the other processes open as /proc/PID/fd/N:
 #   3, 4  the two output pipes, used in turn     5  requests for the worker
 #   6     the worker's death, read last          7  the worker's answer to an attach
-#   8, 9  both ends of a command's input
+#   8, 9  both ends of a command's input         18 the stream's stderr: containerd ends stdin with it
 
 hs_frame() { printf '\036%s%s\037' "$hs_tag" "$1"; }
 
-hs_detach() { exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9>&-; }
+hs_detach() { exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9>&- 18>&-; }
 
 # Makes descriptor $1 the read end of a new pipe. Since bash 5.1 a here-string is one, and costs no fork.
 hs_pipe() {
@@ -62,7 +62,7 @@ hs_renew() {
   local fresh=0 pipes=()
   [[ -z $hs_relay ]] || { kill -KILL "$hs_relay"; wait "$hs_relay"; }
   if [[ $hs_keeper ]]; then
-    (trap '' TERM; exec cat "/proc/self/fd/$1" "/proc/self/fd/$((7 - $1))" 5<&- 6<&- 7<&- 8<&- 9>&-) >/dev/null &
+    (trap '' TERM; exec cat "/proc/self/fd/$1" "/proc/self/fd/$((7 - $1))" 5<&- 6<&- 7<&- 8<&- 9>&- 18>&-) >/dev/null &
   fi
   if [[ -z $hs_keeper ]] || ! hs_attach; then
     fresh=1
@@ -81,7 +81,7 @@ hs_renew() {
 # dd holds the piece in memory, so this returns once it is read, however slow the command is.
 hs_feed() {
   read -r _ < <(
-    exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&-
+    exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 18>&-
     dd bs="$2" count=1 iflag=fullblock | {
       read -r -N 1 _ && echo && $hs_decode >&9 && hs_frame "A$3" >"/proc/$$/fd/$1"
     }
@@ -111,11 +111,12 @@ hs_stop() {
   kill -KILL "$hs_worker"
 }
 
+# Ends the processes marked $1, or else those of this connection: the host may have a newer one by now.
 hs_quit() {
   trap '' HUP TERM
   [[ -z $hs_relay ]] || kill -KILL "$hs_relay"
   # shellcheck disable=SC2086
-  hermes_sweep "${hs_mark%%.*}" $hs_worker
+  hermes_sweep "${1:-$hs_mark}" $hs_worker
   [[ -z $hs_keeper ]] || kill -KILL "$hs_keeper"
   hs_frame Q
   exit
@@ -127,7 +128,7 @@ hs_healthy() {
 
 hs_serve() {
   local hs_kind hs_size hs_body
-  exec 2>/dev/null
+  exec 18>&2 2>/dev/null
   trap hs_quit HUP TERM
   hs_renew
   while :; do
@@ -146,6 +147,7 @@ hs_serve() {
       f) hs_feed $hs_body ;;
       e) exec 9>&- ;;
       d) exec 8<&- 9>&- ;;
+      q) hs_quit "${hs_mark%%.*}" ;;
       *) hs_quit ;;
     esac
   done

@@ -1,9 +1,15 @@
 # shellcheck shell=sh disable=SC2086
 # Ends a set of processes from inside the sandbox: killing a client would leave them running.
 
+# Lists files of NUL-separated text. One busybox grep needs -z for that, and another does not know it.
+hermes_grep() {
+  if [ -z "${hs_nul+set}" ]; then hs_nul=z; grep -qz . /proc/self/status 2>/dev/null || hs_nul=; fi
+  grep "-${hs_nul}sF" "$@"
+}
+
 # Prints the processes whose HERMES_COMMAND_ID starts with $1.
 hermes_marked() {
-  for hs_file in $(grep -lsF "HERMES_COMMAND_ID=$1" /proc/[0-9]*/environ); do
+  for hs_file in $(hermes_grep -l "HERMES_COMMAND_ID=$1" /proc/[0-9]*/environ); do
     hs_file=${hs_file#/proc/}
     echo "${hs_file%/*}"
   done

@@ -1,0 +1,31 @@
+import pytest
+
+from hermes_core import open_session
+from tests.support.machine import write
+from tests.support.plugins import install_example
+from tests.support.processes import require_bwrap
+
+
+@pytest.fixture(autouse=True)
+def acmebox(machine, monkeypatch):
+    install_example(machine, "acmebox")
+    monkeypatch.syspath_prepend(machine.site)
+
+
+def test_it_has_a_home_of_its_own_and_no_files_capabilities_or_network(machine):
+    require_bwrap()
+    private = write(machine.user_home / "private", "x")
+    with open_session("acmebox") as session:
+        assert session.run(f"cat {private}").exit_code == 1
+        assert session.run("touch /usr/new").exit_code == 1
+        assert session.run("grep CapEff /proc/self/status").output.split()[1] == "0" * 16
+        assert session.run("grep -o '^ *[a-z0-9]*:' /proc/net/dev").output.split() == ["lo:"]
+        session.run("echo kept > ~/f")
+    with open_session("acmebox") as session:
+        assert session.read_file("f") == b"kept\n"
+
+
+def test_without_bwrap_it_says_how_to_get_it_and_nothing_runs(machine):
+    done = machine.hermes("run", "--backend", "acmebox", "echo > ran", env={"PATH": str(machine.site)})
+    assert done.returncode == 125 and "apt install bubblewrap" in done.stderr
+    assert not (machine.work / "ran").exists()

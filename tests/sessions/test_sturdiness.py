@@ -1,0 +1,174 @@
+"""Injected faults and leaks. Short and seeded here, and long under `make soak`."""
+
+import gc
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from hermes_core import ConnectionLost, open_session
+from tests.support.machine import wait_until, write
+from tests.support.plugins import directory_plugin, provider_source
+from tests.support.processes import SOAK, parent_of, processes_with, require_bwrap
+from tests.support.recording import Box
+
+pytestmark = pytest.mark.timeout(3600 if SOAK else 300)
+
+# A client like docker's: the shell is behind two pipes, and a process of its own copies between them.
+CLIENT = """
+from hermes_sdk import StreamEnvironment
+class Client(StreamEnvironment):
+    def start(self, argv):
+        return self.spawn(["sh", "-c", 'cat | "$@" | cat', "sh", *argv])
+"""
+
+
+@pytest.fixture
+def marker(machine, monkeypatch):
+    """A variable by which this test's own processes are known."""
+    monkeypatch.setenv("STURDINESS", str(machine.root))
+    return f"STURDINESS={machine.root} "
+
+
+def engine_processes(marker):
+    """The client, the supervisor, the relay, the keeper and the worker, but not a command's programs."""
+    found = []
+    for pid in processes_with("environ", marker):
+        with suppress(OSError):
+            if Path(f"/proc/{pid}/comm").read_text() in ("bash\n", "cat\n", "sh\n"):
+                found.append(pid)
+    return found
+
+
+@pytest.mark.parametrize("backend", ["local", "client"])
+def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(machine, marker, backend):
+    source = CLIENT + provider_source("client", registration="").replace(
+        "return StreamEnvironment", "return Client"
+    )
+    source += "\ndef register(ctx):\n    ctx.register_terminal_environment_provider(Provider())\n"
+    directory_plugin(machine, "client", source)
+    generator, log, outcomes = random.Random(5), machine.work / "log", {}
+    with open_session(backend) as session:
+        session.run("kept=yes")
+        for number in range(400 if SOAK else 20):
+            victim = generator.choice(engine_processes(marker) or [None])
+            killer = threading.Timer(generator.uniform(0, 0.04), kill, [victim])
+            killer.start()
+            try:
+                result = session.run(f"echo {number} >> {log}; sleep 0.02; echo $kept {number}; (exit 7)", 30)
+                outcomes[number] = result.exit_code
+                assert not result.timed_out
+                assert result.exit_code == 137 or (result.output, result.exit_code) == (f"yes {number}\n", 7)
+            except ConnectionLost as lost:
+                outcomes[number] = "may have run" if lost.may_have_run else "did not run"
+            killer.join()
+    runs = Counter(map(int, log.read_text().split()))
+    for number, outcome in outcomes.items():
+        assert runs[number] in {7: [1], "did not run": [0]}.get(outcome, [0, 1]), (number, outcome)
+    assert set(outcomes.values()) - {7}, "no fault was felt"
+    wait_until(lambda: not processes_with("environ", marker))
+
+
+def kill(pid):
+    with suppress(ProcessLookupError):
+        if pid:
+            os.kill(pid, signal.SIGKILL)
+
+
+def test_our_own_death_at_any_moment_leaves_nothing_that_prune_misses(machine, marker):
+    box = Box(machine, "container_persistent: false", session_isolated_when_nonpersistent=True)
+    program = """
+from hermes_core import open_session
+for number in range(10**6):
+    with open_session(session_id=str(number % 2)) as session:
+        print(flush=True)
+        session.run(f"export N={number}; sleep 99 &")
+"""
+    generator = random.Random(6)
+    for _ in range(150 if SOAK else 5):
+        with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline() == b"\n"
+            time.sleep(generator.uniform(0, 0.3))
+            process.kill()
+    wait_until(lambda: not processes_with("environ", marker))
+    assert machine.hermes("sandboxes", "prune").returncode == 0
+    assert not box.disks() and not list((machine.home / "terminal" / "sandboxes").glob("*/record.json"))
+
+
+def test_a_full_disk_stops_no_command_and_damages_no_stored_state(machine):
+    require_bwrap()
+    script = write(
+        machine.root / "full.sh",
+        """
+        hermes() { "$PYTHON" -m hermes_core "$@"; }
+        hermes run --session s 'export A=1'
+        cat /dev/zero >"$HERMES_HOME/filler" 2>/dev/null
+        TMPDIR=$HERMES_HOME hermes run --session s 'export A=2; echo ran' 2>&1
+        rm "$HERMES_HOME/filler"
+        hermes run --session s 'echo $A'
+        """,
+    )
+    small = ["bwrap", "--dev-bind", "/", "/", "--size", "65536", "--tmpfs", machine.home, "sh", script]
+    done = subprocess.run(small, env={**os.environ, "PYTHON": sys.executable}, capture_output=True, text=True)
+    ran, warning, after = done.stdout.splitlines()
+    assert (ran, after) == ("ran", "1") and "state was not saved" in warning and "No space" in warning
+
+
+def resident_kilobytes(pid="self"):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
+
+
+def holdings(pid="self"):
+    gc.collect()
+    return len(os.listdir(f"/proc/{pid}/fd")), len(os.listdir(f"/proc/{pid}/task"))
+
+
+@pytest.mark.parametrize("backend", ["local", "box"])
+def test_commands_leak_nothing(machine, marker, backend):
+    Box(machine)
+
+    def work(session, count):
+        for number in range(count):
+            rare = {0: "exit 1", 1: "sleep 0.04 &", 2: "cat"}.get(number % 500)
+            session.run(
+                rare or ("x=$RANDOM" if number % 10 == 0 else f"echo {number}"), stdin="a" if rare else None
+            )
+
+    with open_session(backend) as session:
+        work(session, 500)
+        supervisor = parent_of(int(session.run("echo $PPID").output))
+        before, memory = (
+            (holdings(), holdings(supervisor)),
+            (resident_kilobytes(), resident_kilobytes(supervisor)),
+        )
+        work(session, 100_000 if SOAK else 2000)
+        wait_until(
+            lambda: all(a <= b for a, b in zip((holdings(), holdings(supervisor)), before, strict=True))
+        )
+        wait_until(lambda: len(processes_with("environ", marker)) <= 4)
+        assert resident_kilobytes() - memory[0] < 4000 and resident_kilobytes(supervisor) - memory[1] < 1000
+
+
+@pytest.mark.parametrize("backend", ["local", "box"])
+def test_sessions_leak_nothing(machine, marker, backend):
+    Box(machine, cache_path_base="~/.box")
+
+    def work(count):
+        for _ in range(count):
+            with open_session(backend) as session:
+                assert session.run("echo hi").output == "hi\n"
+
+    work(5)
+    (descriptors, threads), memory = holdings(), resident_kilobytes()
+    work(1000 if SOAK else 30)
+    wait_until(lambda: holdings()[0] <= descriptors and holdings()[1] <= threads)
+    wait_until(lambda: not processes_with("environ", marker))
+    assert resident_kilobytes() - memory < 4000
