@@ -14,14 +14,23 @@ class HostedEnvironment:
 
     @property
     def execute(self) -> Callable[..., Any]:
-        """Keeps the plugin's signature, which tells the engine whether it takes stdin."""
+        """The engine reads its signature, to learn whether input can stay off the command line."""
         execute = self._host.member(self.__wrapped__, "execute")
 
-        @wraps(execute)
         def without_credentials(command: str, *args: Any, **kwargs: Any) -> Any:
             return execute(self._host.unset_line(settings=False) + command, *args, **kwargs)
 
-        return without_credentials
+        def with_stdin(command: str, *args: Any, stdin_data: str | None = None, **kwargs: Any) -> Any:
+            given = {} if stdin_data is None else {"stdin_data": stdin_data}
+            return without_credentials(command, *args, **given, **kwargs)
+
+        match getattr(self.__wrapped__, "_stdin_mode", None):
+            case None:  # no BaseEnvironment, so its own signature tells
+                return wraps(execute)(without_credentials)
+            case "heredoc":
+                return without_credentials
+            case _:
+                return with_stdin
 
     def __getattr__(self, name: str) -> Any:
         return self._host.member(self.__wrapped__, name)

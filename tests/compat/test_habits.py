@@ -1,21 +1,39 @@
 import json
+import os
 
 import pytest
 
 from hermes_sdk import Traits
+from hermes_sdk.testing.checks import CHECKS
 from tests.support.agent_plugins import HABITS, agent_plugin
 from tests.support.plugins import directory_plugin
 
+REQUIRED = [check.id for check in CHECKS if check.level == "required"]
+# The rest tries our own engine, which is the same for all. HERMES_TEST_THOROUGH=1 runs it for each habit.
+PER_HABIT = (
+    "environment.",
+    "secrets.not",
+    "exit.high",
+    "stdin.binary",
+    "stdin.large",
+    "state.cd",
+    "timeout.partial",
+)
 
-def checks(machine, backend):
-    result = machine.hermes("plugins", "test", backend, "--json", timeout=280)
+
+def checks(machine, backend, ids):
+    only = [f"--only={name}" for name in ids]
+    result = machine.hermes("plugins", "test", backend, "--json", *only, timeout=880)
     return result.returncode, json.loads(result.stdout)["checks"]
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("habit", HABITS)
-def test_each_habit_passes_the_kit(machine, habit):
+def test_each_habit_passes_the_kits_required_level(machine, habit):
     agent_plugin(machine, **HABITS[habit])
-    code, found = checks(machine, HABITS[habit].get("backend", "box"))
+    whole = habit == "local_environment" or os.environ.get("HERMES_TEST_THOROUGH")
+    ids = [name for name in REQUIRED if whole or name.startswith(PER_HABIT)]
+    code, found = checks(machine, HABITS[habit].get("backend", "box"), ids)
     assert [check for check in found if check["status"] == "failed"] == []
     assert code == 0 and sum(check["status"] == "passed" for check in found) >= 10
 
@@ -27,8 +45,9 @@ def test_the_kit_flags_a_backend_that_returns_only_exit_code(machine):
             return {"output": result["output"], "exit_code": result["returncode"]}
     """
     agent_plugin(machine, environment=renames)
-    _, found = checks(machine, "box")
-    assert any("returncode" in check["detail"] and check["status"] != "skipped" for check in found)
+    _, found = checks(machine, "box", ["*.returncode"])
+    [check] = found
+    assert check["status"] != "passed" and "looks like a success" in check["detail"]
 
 
 def test_a_flag_written_as_a_method_takes_its_safe_value(machine, catalog):

@@ -99,7 +99,7 @@ class BaseEnvironment(ABC):
         stdin_data: str | None = None,
         rewrite_compound_background: bool = True,
         bounded_capture: bool = False,
-        yield_handler: object = None,
+        **kwargs: Any,
     ) -> dict[str, Any]:
         self._before_execute()
         command, leading = self._prepare_command(command)
