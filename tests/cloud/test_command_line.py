@@ -62,6 +62,15 @@ def test_a_session_replaces_a_vanished_sandbox_and_says_so(cloud, machine, servi
     assert not service.boxes
 
 
+def test_doctor_names_the_missing_credential(cloud, machine, service):
+    cloud.configure(machine.home)
+    (machine.home / ".env").unlink()
+    done = machine.hermes("doctor")
+    assert done.returncode != 0
+    assert cloud.vendor.token_variable in done.stdout
+    assert not service.requests
+
+
 def test_listing_backends_imports_no_vendor_sdk(cloud, machine):
     cloud.configure(machine.home)
     done = machine.hermes("backends", "--json", env={"PYTHONPROFILEIMPORTTIME": "1"})

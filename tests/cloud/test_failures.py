@@ -106,7 +106,7 @@ def test_a_service_that_refuses_connections_is_an_outage(cloud, create, service,
 
 def test_an_address_with_no_api_is_not_mistaken_for_a_lost_sandbox(create, service):
     service.fail("*", "missing")
-    with pytest.raises(HermesError, match="API|404") as raised:
+    with pytest.raises(HermesError, match=r"API|404") as raised:
         create()
     assert not isinstance(raised.value, SandboxGone)
 
@@ -146,6 +146,8 @@ def test_a_dropped_connection_never_runs_a_command_twice(cloud, create, service,
             run_while(environment, box, drop)
         assert raised.value.may_have_run
         assert not isinstance(raised.value, SandboxGone)
+        # The old shell ends late, and must spare the new one.
+        assert environment.execute("sleep 2")["exit_code"] == 0
     else:
         assert run_while(environment, box, drop)["output"] == "done\n"
     assert environment.execute("cat ~/runs; echo $KEPT")["output"] == "run\nyes\n"

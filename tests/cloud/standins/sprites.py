@@ -9,6 +9,7 @@ from tests.cloud.standins.base import Refusal
 from tests.cloud.standins.http import HttpStandIn, route
 
 STDIN, STDOUT, STDERR, EXIT, STDIN_EOF = range(5)
+LINGER_SECONDS = 1  # A command outlives its connection. The service gives it ten seconds.
 PAGE = 2  # Small, so that listing must turn pages.
 
 
@@ -68,7 +69,7 @@ class SpritesStandIn(HttpStandIn):
                 elif message.type == WSMsgType.BINARY and message.data[0] == STDIN_EOF:
                     process.close_stdin()
         finally:
-            process.close_stdin()
+            asyncio.get_running_loop().call_later(LINGER_SECONDS, process.close_stdin)
             sending.cancel()
             await asyncio.gather(sending, return_exceptions=True)
         return socket
