@@ -5,10 +5,11 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from itertools import count
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -43,6 +44,19 @@ def import_directory(name: str, directory: str) -> ModuleType:
 def import_installed(module: str, packages: Iterable[str]) -> ModuleType:
     _host({module.partition(".")[0], *packages} - AGENT_PACKAGES)
     return importlib.import_module(module)
+
+
+def missing_modules(names: Iterable[str]) -> Iterator[str]:
+    """The modules of Hermes Agent, among dotted names, that we do not provide. Imports nothing."""
+    for name in names:
+        parts = name.split(".")
+        if parts[0] in AGENT_PACKAGES and parts[-1] != "BaseEnvironment":
+            path = Path(__file__).with_name("modules")
+            for depth, part in enumerate(parts, 1):
+                if not (path := path / part).is_dir():
+                    if not path.with_suffix(".py").is_file():
+                        yield ".".join(parts[:depth])
+                    break
 
 
 def _host(packages: Iterable[str]) -> None:

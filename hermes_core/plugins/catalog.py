@@ -238,7 +238,7 @@ class Catalog:
             distribution=candidate.distribution,
             hooks=tuple(sorted(loaded.hooks.names)) if loaded.hooks else (),
             secret_keys=self._secret_keys(plugin, load),
-            unhosted=tuple(loaded.context.unhosted) if loaded.context else (),
+            unhosted=_unhosted(plugin, loaded),
             notes=(
                 *(f"plugin.yaml: {problem}." for problem in manifest.problems if not candidate.error),
                 *(
@@ -248,6 +248,17 @@ class Catalog:
                 ),
             ),
         )
+
+
+def _unhosted(plugin: Plugin, loaded: Loaded) -> tuple[str, ...]:
+    if not loaded.context:
+        return ()
+    from hermes_core.compat.importing import missing_modules
+
+    imports = (
+        f"import of {name}" for name in missing_modules(plugin.survey.imports if plugin.survey else ())
+    )
+    return tuple(dict.fromkeys([*loaded.context.unhosted, *imports]))
 
 
 def _may_provide(plugin: Plugin, backend: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-VERSION = 1
+VERSION = 2
 
 SETTLE_SECONDS = 2.0
 """A file this young can change again within one tick of its clock, or be part of a running install."""

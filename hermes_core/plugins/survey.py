@@ -17,6 +17,7 @@ _OTHER_KINDS = {"exclusive", "platform", "model-provider"}
 _NOT_SOURCE = {"tests", "node_modules", "venv", "__pycache__"}
 _TERMINAL = re.compile(rb"register_terminal_environment_provider|terminal_env_(provider|registry)|hermes_sdk")
 _REGISTRATION = re.compile(rb"\bregister_(\w+)\(")
+_IMPORT = re.compile(rb"^[ \t]*(?:from +(\w[\w.]*) +import[ (\n]+(\w+)|import +([\w.]+))", re.MULTILINE)
 _VARIABLE = re.compile(rb"""["']([A-Z][A-Z0-9_]{2,})["']""")
 
 
@@ -25,6 +26,8 @@ class Survey(NamedTuple):
     """It extends some other part of Hermes Agent, so it is none of our business."""
     variables: frozenset[str]
     """The names that it may look up with `os.getenv`."""
+    imports: list[str]
+    """Dotted names, also from inside functions that have not run yet."""
     revision: str
     """Changes when the source does."""
 
@@ -36,7 +39,12 @@ def survey(candidate: Candidate, index: Index) -> Survey:
         other_kind = any(name.endswith("provider") for name in registered)
     else:
         other_kind = manifest.kind in _OTHER_KINDS or bool(registered) or "kind" in manifest.raw
-    return Survey(other_kind and not found["terminal"], frozenset(found["variables"]), found["revision"])
+    return Survey(
+        other_kind and not found["terminal"],
+        frozenset(found["variables"]),
+        found["imports"],
+        found["revision"],
+    )
 
 
 def _read_source(location: str) -> Reading:
@@ -49,6 +57,7 @@ def _read_source(location: str) -> Reading:
         "terminal": bool(_TERMINAL.search(text)),
         "registers": sorted({name.decode() for name in _REGISTRATION.findall(text)}),
         "variables": sorted({name.decode() for name in _VARIABLE.findall(text)}),
+        "imports": sorted({b".".join(filter(None, parts)).decode() for parts in _IMPORT.findall(text)}),
         "revision": sha256(text).hexdigest()[:16],
     }
     return Reading(found, sources or None)

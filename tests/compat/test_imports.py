@@ -43,7 +43,8 @@ NAMES = {
 def test_every_name_that_published_plugins_import_exists_for_them_alone(machine, catalog):
     imports = "\n".join(f"from {module} import {', '.join(names.split())}" for module, names in NAMES.items())
     agent_plugin(machine, register=imports)
-    assert catalog().plugin("box").error is None
+    plugin = catalog().plugin("box")
+    assert (plugin.error, plugin.unhosted) == (None, ())
     assert not {"agent", "gateway", "hermes_cli", "hermes_constants", "tools"} & sys.modules.keys()
     assert importlib.util.find_spec("hermes_constants") is None
 
@@ -62,6 +63,12 @@ def test_a_private_module_is_an_import_error_that_names_it(machine, catalog, sta
     agent_plugin(machine, register=statement)
     plugin = catalog().plugin("box")
     assert f"ModuleNotFoundError: {module} is" in plugin.error and plugin.unhosted == (f"import of {module}",)
+
+
+def test_an_import_that_will_fail_later_is_reported_before_it_runs(machine, catalog):
+    agent_plugin(machine, provider="def later(self):\n    from tools import terminal_tool")
+    plugin = catalog().plugin("box")
+    assert (plugin.status, plugin.unhosted) == ("enabled", ("import of tools.terminal_tool",))
 
 
 def test_every_form_of_import_reaches_the_same_module(machine, catalog):

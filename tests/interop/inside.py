@@ -14,6 +14,7 @@ discover_plugins()
 
 from agent.terminal_env_registry import get_provider, plugin_backend_names  # noqa: E402
 from tools import file_tools, terminal_tool_lifecycle  # noqa: E402
+from tools.environments.local import LocalEnvironment  # noqa: E402
 from tools.interrupt import set_interrupt  # noqa: E402
 from tools.process_registry import process_registry  # noqa: E402
 from tools.terminal_tool import terminal_tool  # noqa: E402
@@ -91,34 +92,32 @@ def use(backend, plugins):
 
 def come_back(backend, plugins):
     check("files last into the next process", terminal(f"grep -c tea '{backend} dir/a.txt'"), ("1", 0))
+    speed()
 
 
-def speed(backend, plugins):
-    terminal("true")
-    environment = terminal_tool_lifecycle.get_active_env("default")
-    calls = {
-        "execute": lambda: environment.execute("echo hi", cwd=environment.cwd, bounded_capture=True)[
-            "output"
-        ],
-        "terminal tool": lambda: terminal("echo hi")[0],
-    }
-    for label, call in calls.items():
-        times, outputs = [], set()
-        for _ in range(50):
+def speed():
+    """Takes turns with the agent's own local backend, so that a busy machine slows both."""
+    times = {terminal_tool_lifecycle.get_active_env("default"): [], LocalEnvironment(): []}
+    outputs = set()
+    for _ in range(40):
+        for environment, taken in times.items():
             began = time.perf_counter()
-            outputs.add(call().strip())
-            times.append(time.perf_counter() - began)
-        check(
-            f"warm `echo hi` through {label}, median {statistics.median(times) * 1000:.2f} ms",
-            outputs,
-            {"hi"},
-        )
+            outputs.add(
+                environment.execute("echo hi", cwd=environment.cwd, bounded_capture=True)["output"].strip()
+            )
+            taken.append(time.perf_counter() - began)
+    ours, local = (statistics.median(taken) * 1000 for taken in times.values())
+    check(
+        f"warm `echo hi`: {ours:.2f} ms, {ours / local:.3f}x the agent's local ({local:.1f} ms)",
+        outputs,
+        {"hi"},
+    )
 
 
 if __name__ == "__main__":
     stage, backend, *plugins = sys.argv[1:]
     try:
-        {"use": use, "return": come_back, "speed": speed}[stage](backend, plugins)
+        {"use": use, "return": come_back}[stage](backend, plugins)
     finally:
         terminal_tool_lifecycle.cleanup_all_environments()
     print(json.dumps(checks))

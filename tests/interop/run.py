@@ -26,7 +26,7 @@ PLUGINS = [*GENERATED, *EXAMPLES]
 
 class Trial:
     def __init__(self, root, requirement):
-        self.root = root
+        self.root, self.requirement = root, requirement
         self.failures = 0
         self.agent, self.vendor = Venv(root / "agent"), Venv(root / "vendor")
         self.agent.install(requirement)
@@ -55,6 +55,12 @@ class Trial:
         ours = self.run("installed", self.agent.bin / "hermes-terminal", "--version").stdout
         self.report("`hermes-terminal` is ours", ours.startswith("hermes-terminal"))
         self.exercise("installed")
+        self.agent.uninstall("hermes-terminal")
+        self.agent.install("--force-reinstall", "--no-deps", self.requirement)
+        repaired = self.run("installed", self.agent.bin / "hermes", "--version").stdout
+        self.report(
+            "reinstalling the agent repairs `hermes` after ours is removed", repaired.startswith(before)
+        )
 
     def exercise(self, form):
         """The two programs take turns to write one config.yaml."""
@@ -67,9 +73,9 @@ class Trial:
         for name in GENERATED:
             self.run(form, ours, "config", "set", f"plugins.entries.{name}.settings.region", "off")
         backends = [*GENERATED, *(["acmebox"] if shutil.which("bwrap") else [])]
-        for backend in ["local", *backends]:
+        for backend in backends:
             self.run(form, ours, "config", "set", "terminal.backend", backend)
-            for stage in ("speed",) if backend == "local" else ("use", "return", "speed"):
+            for stage in ("use", "return"):
                 inside = Path(__file__).with_name("inside.py")
                 done = self.run(form, self.agent.python, "-I", inside, stage, backend, *PLUGINS)
                 for label, passed, detail in json.loads(done.stdout.splitlines()[-1]):
