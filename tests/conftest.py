@@ -16,3 +16,11 @@ def machine(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(machine.work)
     return machine
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The checks of one conformance class share their sandboxes, so one worker must run them all."""
+    for item in items:
+        if item.cls and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}.{item.cls.__name__}"))

@@ -15,7 +15,7 @@ def start_client(
     argv: Sequence[str], scope: ProviderScope, *, env: Mapping[str, str] | None = None, **options: Any
 ) -> "subprocess.Popen[Any]":
     """A process with all three pipes open. `options` go to Popen."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     try:
         return subprocess.Popen(
             argv, env={**scope.environ, **(env or {})}, start_new_session=True, **(pipes | options)

@@ -29,3 +29,10 @@ def test_without_bwrap_it_says_how_to_get_it_and_nothing_runs(machine):
     done = machine.hermes("run", "--backend", "acmebox", "echo > ran", env={"PATH": str(machine.site)})
     assert done.returncode == 125 and "apt install bubblewrap" in done.stderr
     assert not (machine.work / "ran").exists()
+
+
+def test_a_limit_that_it_cannot_enforce_is_reported(machine):
+    require_bwrap()
+    assert machine.hermes("run", "--backend", "acmebox", "true").stderr == ""
+    done = machine.hermes("--set", "terminal.container_memory=64", "run", "--backend", "acmebox", "true")
+    assert "cannot enforce" in done.stderr

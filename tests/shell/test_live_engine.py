@@ -20,7 +20,8 @@ f() { case $1 in @(x|y)) echo "f $1";; esac; }
 alias greet='echo hello'
 set -o pipefail -u; umask 027; trap 'echo caught' USR1
 """
-SHOW = """echo "$ref|${map[a b]}|${list[1]}|$fixed"; f x; greet; false | true; echo $? $(umask); kill -USR1 $$; :"""
+SHOW = """echo "$ref|${map[a b]}|${list[1]}|$fixed"
+f x; greet; false | true; echo $? $(umask); kill -USR1 $$; :"""
 
 
 @pytest.mark.parametrize("death", ["true", "exit 3", "kill -9 $$", "exec true", "sleep 30", "kill 0"])
@@ -53,7 +54,8 @@ def test_errexit_lasts_for_one_command(run):
         "IFS=x",
         "LC_ALL=C.UTF-8",
         "exec 3>/dev/null 9>/dev/null 16>&- 17>&- <&-",
-        "unset -f $(compgen -A function) 2>/dev/null; unset -v $(compgen -v | grep -v '^__\\|PATH') 2>/dev/null",
+        "unset -f $(compgen -A function) 2>/dev/null",
+        "unset -v $(compgen -v | grep -v '^__\\|PATH') 2>/dev/null",
         "read() { :; }; printf() { :; }; eval() { :; }; cd() { :; }; alias builtin=false exec=false",
         "set -x; BASH_XTRACEFD=1; set +x",
         "trap - EXIT; trap true DEBUG RETURN ERR",

@@ -13,6 +13,7 @@ from hermes_sdk.host import remove_tree, run_client
 HOME = "/home/acme"
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/passwd"]
 NETWORK = ["/etc/hosts", "/etc/resolv.conf", "/etc/ssl/certs"]
+DEFAULT_LIMITS = {"container_cpu": 1, "container_memory": 5120, "container_disk": 51200}
 
 
 class Acmebox(StreamEnvironment):
@@ -49,7 +50,10 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
         box = Acmebox(
             prefix=[*self._bwrap(), "--bind", str(home), HOME], cwd=cwd, timeout=timeout, scope=self.scope
         )
-        if not (container_config or {}).get("container_persistent", True):
+        config = container_config or {}
+        if any(config.get(key, default) != default for key, default in DEFAULT_LIMITS.items()):
+            self.scope.notify("acmebox cannot enforce terminal.container_cpu, _memory or _disk.")
+        if not config.get("container_persistent", True):
             box.disposable_home = home
         return box
 

@@ -75,8 +75,8 @@ class Turn:
             elif self._waiting_since:
                 if not items and time.monotonic() - self._waiting_since > STOP_SECONDS:
                     raise StreamEnded(f"the shell did not answer for {STOP_SECONDS:g} s")
-            elif self.failure or (self._feeder and self._feeder.error):
-                self.failure = self.failure or (self._feeder and self._feeder.error)
+            elif failure := self.failure or (self._feeder.error if self._feeder else None):
+                self.failure = failure
                 self._stop("cancelled")
             elif reason := self._request.reason_to_stop(self._started_at):
                 self._stop(reason)

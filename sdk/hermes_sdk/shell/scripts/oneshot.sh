@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2094,SC2154
 # What both ways of running a one-shot command share. Each command has a private directory, $hs_dir.
 
 hermes_directory() {

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2034,SC2154
 # One-shot commands over a stream. They run in the background, so this shell is free to stop them.
 
 hermes_frame() { printf '\036%s%s\037' "$hs_tag" "$1"; }

@@ -105,7 +105,7 @@ hs_stop() {
     [[ $row != *:$hs_worker || $ours == *" $pid "* ]] || ((pid <= ${3:-0})) || own+=("$pid")
   done
   for row in "${!own[@]}"; do
-    case ${own[row]} in "$hs_worker" | "$hs_keeper" | "$PPID" | $$) unset 'own[row]' ;; esac
+    case ${own[row]} in "$hs_worker" | "$hs_keeper" | "$PPID" | "$$") unset 'own[row]' ;; esac
   done
   hermes_sweep "$1" "${own[@]}"
   kill -KILL "$hs_worker"
@@ -134,7 +134,7 @@ hs_serve() {
   while :; do
     IFS= read -r -t 2 -N 1 hs_kind
     if (($? > 128)) && [[ -z $hs_kind ]] && hs_healthy; then continue; fi
-    [[ $hs_kind ]] && read -r -N 9 hs_size && [[ $hs_size != *[!0-9]* ]] || hs_quit
+    { [[ $hs_kind ]] && read -r -N 9 hs_size && [[ $hs_size != *[!0-9]* ]]; } || hs_quit
     IFS= read -r -N "$hs_size" hs_body || hs_quit
     # shellcheck disable=SC2086
     case $hs_kind in

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The driver inside the user's shell. Its variables are arrays, which `set -a` cannot export.
 # Descriptor 0 carries requests, 16 is this command's output pipe and 17 the next one's.
 #
