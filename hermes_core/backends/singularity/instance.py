@@ -10,7 +10,8 @@ from hermes_core.backends.engine.checks import not_enforced
 from hermes_core.backends.engine.recipe import digest, dump_recipe, require_same_recipe
 from hermes_core.backends.singularity.client import Client, reason
 from hermes_core.backends.singularity.image import Image
-from hermes_core.backends.singularity.storage import locked, remove_tree, state_root
+from hermes_core.backends.singularity.storage import locked, state_root
+from hermes_sdk.host import remove_tree
 
 NO_QUOTAS = "an overlay directory has no size limit"
 _PREFIX = "task-"

@@ -1,8 +1,6 @@
 """The host directories that hold images and sandboxes."""
 
 import fcntl
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,13 +35,3 @@ def locked(path: Path) -> Iterator[None]:
     with path.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
-
-
-def remove_tree(root: Path) -> None:
-    """Also removes the read-only directories that overlays and package managers leave."""
-    for parent, names, _ in os.walk(root):
-        for directory in (Path(parent, name) for name in names):
-            if not directory.is_symlink():
-                directory.chmod(0o700)
-    if root.exists():
-        shutil.rmtree(root)

@@ -73,8 +73,6 @@ class Pod:
 class PodEnvironment(StreamEnvironment):
     def __init__(self, pod: Pod, *, persistent: bool, cwd: str, timeout: float) -> None:
         prefix = [*pod.kubectl.prefix, "exec", "--stdin", f"--container={CONTAINER}", pod.name, "--"]
-        # containerd closes the input as soon as nothing holds stderr open, so this outer shell holds it.
-        prefix += ["sh", "-c", '"$@"; exit', "sh"]
         super().__init__(prefix=prefix, cwd=cwd, timeout=timeout, scope=pod.kubectl.scope)
         self.pod = pod
         self.persistent = persistent
