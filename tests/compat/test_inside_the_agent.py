@@ -90,6 +90,29 @@ def test_a_lost_connection_is_a_failure_that_the_agent_will_not_retry(machine):
     in_agent(machine, BY_ENTRY_POINT, script)
 
 
+def test_a_sandbox_that_is_gone_is_recreated_and_the_command_runs_once(machine):
+    vanishing = """
+        import os
+        from hermes_sdk import SandboxGone, StreamEnvironment
+        class Vanishing(StreamEnvironment):
+            def execute(self, *args, **kwargs):
+                if os.path.exists("gone"):
+                    os.remove("gone")
+                    raise SandboxGone("It expired.")
+                return super().execute(*args, **kwargs)
+    """
+    source = provider_source("box").replace("return StreamEnvironment", "return Vanishing")
+    install_plugin(machine, "box", textwrap.dedent(vanishing) + source)
+    script = """
+        environment = create()
+        Path("gone").touch()
+        result = environment.execute("echo ran >>log; cat log", cwd="/root", bounded_capture=True)
+        assert (result["output"], result["environment_recreated"]) == ("ran\\n", True), result
+        environment.cleanup()
+    """
+    in_agent(machine, BY_ENTRY_POINT, script)
+
+
 def test_settings_are_typed_and_checked_and_credentials_hidden(machine):
     install_plugin(machine, "box", provider_source("box"), {"config_schema": SCHEMA})
     script = """
