@@ -58,9 +58,7 @@ def main(peers=True):
         (before,) = field["ours"]("peak_megabytes")
         flood = race("flood", 200_000_000, rounds=9, among=["bash -c", "ours"])
         show("200 MB of output", {"plain pipe": flood["bash -c"], "ours": flood["ours"]}, "plain pipe", 1.1)
-        print(
-            f"    memory grew by {field['ours']('peak_megabytes')[0] - before:.1f} MB  [target: under 20]"
-        )
+        print(f"    memory grew by {field['ours']('peak_megabytes')[0] - before:.1f} MB  [target: under 20]")
         crowd = race("crowd", 100, 30, rounds=1, among=field.keys() & PEERS)
         crowd = race("crowd", 100, 30, rounds=3, among=["bash -c", "floor", "ours"]) | crowd
         show("100 sessions at once, commands per second", crowd, "bash -c", 2.5, rate=True)

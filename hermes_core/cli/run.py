@@ -40,12 +40,17 @@ def run(
     Other codes: 124 timed out, 125 could not run, 126 refused, 130 interrupted.
     """
     approve = (lambda request: True) if yes else ask_in_terminal if can_ask() else None
+    if not (stdin or can_ask()):
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a plugin's own subprocess would inherit it
+    # A stored session keeps its own directory, so there --cwd is for this command alone.
+    start, visit = (cwd, None) if session_id is None else (None, cwd)
     try:
-        session = open_session(backend, None, session_id, cwd, approve=approve, notify=warn, launch=ctx.obj)
+        session = open_session(backend, None, session_id, start, approve=approve, notify=warn, launch=ctx.obj)
         try:
             result = session.run(
                 script_of(command),
                 timeout,
+                visit,
                 # Unbuffered, since a thread may still be reading it when Python exits.
                 stdin=os.fdopen(0, "rb", buffering=0, closefd=False) if stdin else None,
                 on_bytes=None if as_json else _write,

@@ -89,6 +89,8 @@ def load_managed(launch: Launch) -> Managed:
     config = load_config("managed config.yaml", directory / CONFIG_FILE, references, strict=strict)
     if problems:  # the directory's problem says it all
         env, config = (file._replace(layer=file.layer._replace(problems=())) for file in (env, config))
+    elif not config.exists and os.path.lexists(misnamed := directory / "config.yml"):
+        problems.append(ease(Problem("fatal", f"{misnamed} is not read.", f"Rename it to {CONFIG_FILE}.")))
     return Managed(
         directory, exists, strict, env.with_problems(ease), config.with_problems(ease), (*problems,)
     )

@@ -157,5 +157,6 @@ def _check_manifest(candidate: Candidate, backends: set[str], hooks: set[str]) -
         )
     if listed - hooks or (trusted and hooks - listed):
         raise PluginError(
-            f"Its plugin.yaml lists the hooks {sorted(listed)}, but its code has {sorted(hooks)}."
+            f"Besides hermes_terminal_providers, its plugin.yaml lists the hooks {sorted(listed)}, "
+            f"but its code has {sorted(hooks)}. Correct `hooks` there."
         )

@@ -8,23 +8,25 @@ from hermes_core.config import Scope
 from hermes_core.config.secrets import MASK, MIN_SECRET_LENGTH, looks_secret
 from hermes_sdk.shell.capture import OMISSION
 
-_WORD = re.compile(r"[A-Za-z]{,15}")
+_ORDINARY = re.compile(r"[A-Za-z_]{,15}|~?(?:/[a-z0-9._-]+)+")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _TOKEN = re.compile(r"(?=.*\d)[\w.+=-]{12,}")
 _SHORTEST_FRAGMENT = 4
 
 
 def credential_values(scope: Scope, declared: Collection[str], forwarded: Collection[str]) -> set[str]:
-    """Declared credentials, and values that look like one. A plain word such as `postgres` does not."""
-    return {
-        value
-        for name, (value, source, *_) in (*scope.variables.items(), *scope.project_variables.items())
-        if len(value) >= MIN_SECRET_LENGTH
-        and (
+    """Declared credentials, and values that look like one. A word such as `postgres` or a path does not."""
+    values = set()
+    for name, (value, source, *_) in (*scope.variables.items(), *scope.project_variables.items()):
+        if "@" in value:
+            values.update(found for found in _URL_PASSWORD.findall(value) if not _ORDINARY.fullmatch(found))
+        if (
             name in declared
             or (name in forwarded and source != "shell" and _TOKEN.fullmatch(value))
-            or (looks_secret(name) and not _WORD.fullmatch(value))
-        )
-    }
+            or (looks_secret(name) and not _ORDINARY.fullmatch(value))
+        ):
+            values.add(value)
+    return {value for value in values if len(value) >= MIN_SECRET_LENGTH}
 
 
 class Masker:

@@ -1,8 +1,10 @@
 """Passes live output to the caller's callbacks."""
 
+import inspect
 from collections.abc import Callable
 
 from hermes_core.policy.masking import MaskedStream, Masker
+from hermes_sdk import InputError
 
 
 class Listener:
@@ -12,6 +14,10 @@ class Listener:
         on_text: Callable[[str], object] | None,
         on_bytes: Callable[[bytes], object] | None,
     ) -> None:
+        if any(map(inspect.iscoroutinefunction, (on_text, on_bytes))):
+            raise InputError(
+                "An output callback cannot be async.", hint="Use loop.call_soon_threadsafe in it."
+            )
         self.error: Exception | None = None
         """What a callback raised. That is the caller's own, and no failure of the backend."""
         self._stream = MaskedStream(mask)

@@ -15,6 +15,7 @@ class StoredState:
         self._path = home / "terminal" / "sessions" / f"{digest(backend, session_id, length=32)}.json"
         self._names = {"backend": backend, "session": session_id}
         self._saved: ShellState | None = None
+        self._dropped: set[str] = set()
 
     def load(self) -> ShellState | None:
         if record := read_record(self._path):
@@ -28,8 +29,8 @@ class StoredState:
             self._saved = ShellState(cwd, exports)
         return self._saved
 
-    def save(self, state: ShellState, secret_keys: Collection[str], mask: Masker) -> None:
-        """Leaves out every variable that is a credential, or that a command copied one into."""
+    def save(self, state: ShellState, secret_keys: Collection[str], mask: Masker) -> list[str]:
+        """Leaves out every variable that is a credential, or holds one. Names each of those once."""
         exports = {
             name: value
             for name, value in state.exports.items()
@@ -38,3 +39,6 @@ class StoredState:
         if (kept := ShellState(state.cwd, exports)) != self._saved:
             write_record(self._path, {**self._names, "cwd": kept.cwd, "exports": exports})
             self._saved = kept
+        dropped = state.exports.keys() - exports.keys() - self._dropped
+        self._dropped |= dropped
+        return sorted(dropped)

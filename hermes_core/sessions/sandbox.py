@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,19 @@ from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
 from hermes_core.sessions.leases import Lease
 from hermes_core.sessions.plan import Plan
-from hermes_sdk import BackendUnavailable, ConfigError, FileError, HermesError, ShellEnvironment
+from hermes_sdk import (
+    BackendError,
+    BackendUnavailable,
+    ConfigError,
+    ConnectionLost,
+    FileError,
+    HermesError,
+    ShellEnvironment,
+)
 from hermes_sdk.shell.adapter import adapt
 from hermes_sdk.shell.quoting import quote_path
-from hermes_sdk.shell.state import ShellState, differences
+from hermes_sdk.shell.snippets import return_to_directory
+from hermes_sdk.shell.state import ShellState, differences, export_statements
 
 if TYPE_CHECKING:
     from hermes_sdk.files import Files
@@ -71,7 +81,9 @@ class Sandbox:
         if self._sync:
             try:
                 self._sync()
-            except FileError as error:
+            except ConnectionLost:
+                raise
+            except (FileError, BackendError) as error:
                 self.environment.notice(f"The cache was not copied into the sandbox: {error.message}")
 
     def follow(self, plan: Plan) -> None:
@@ -126,23 +138,28 @@ class Sandbox:
         plan, environment = self.plan, self.environment
         environment.cwd_is_required = plan.cwd_is_chosen
         self._give({**self._inherited_secrets(), **plan.passed_through})
+        init_files = [] if state and state.script else plan.scope.get("terminal.shell_init_files")
         if state:
-            environment.restore(state)
+            environment.restore(replace(state, exports={}) if init_files else state)
         if directory := paths.cache_directory(plan.backend.traits):
             from hermes_sdk.sync import DirectorySync
 
             self._sync = DirectorySync(environment, plan.scope.home / "cache", directory).sync
-        if not (state and state.script):
-            self._source(plan.scope.get("terminal.shell_init_files"))
+        if init_files:
+            self._source(init_files, state)
 
-    def _source(self, init_files: list[str]) -> None:
-        notices = []
+    def _source(self, init_files: list[str], state: ShellState | None) -> None:
+        """What the session had stored or chosen wins over what the files set."""
+        notices, chosen = [], self.environment.cwd if state or self.plan.cwd_is_chosen else None
         for path in init_files:
             result = self.environment.execute(f". {quote_path(path)}")
             notices += result["notices"]
             if result["exit_code"]:
                 said = result["output"].strip()[-300:] or f"exit code {result['exit_code']}"
                 notices.append(f"The file {path} of terminal.shell_init_files failed: {said}")
+        if chosen:
+            exports = export_statements(state.exports) if state else ""
+            notices += self.environment.execute(exports + return_to_directory(chosen))["notices"]
         for notice in notices:
             self.environment.notice(notice)
 

@@ -22,7 +22,7 @@ from hermes_core.sessions.plan import Plan
 from hermes_core.sessions.result import Result
 from hermes_core.sessions.sandbox import Sandbox
 from hermes_sdk import BackendError, FileError, HermesError, Traits
-from hermes_sdk.shell.base import check_command
+from hermes_sdk.shell.base import check_command, used_from_a_callback
 from hermes_sdk.shell.request import POLL_SECONDS, Input
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class Session:
         self._lifecycle = Lifecycle(self._plan, state, notify)
         self._turn = threading.Lock()
         self._running: threading.Event | None = None
+        self._running_thread = 0
         exits.watch(self)
 
     @property
@@ -137,12 +138,12 @@ class Session:
         if not self._wait_for_turn(cancel):
             return Result("", 130, False, True, False, 0, self.cwd, [], self.backend, 0.0)
         try:
-            self._running = cancel
+            self._running, self._running_thread = cancel, threading.get_ident()
             with self._lifecycle:
                 admission = self._admit(command, timeout, directory, env, approve)
                 return self._execute(admission, execute, listener)
         finally:
-            self._running = None
+            self._running, self._running_thread = None, 0
             self._turn.release()
 
     async def arun(self, command: str, *args: Any, **kwargs: Any) -> Result:
@@ -224,6 +225,7 @@ class Session:
     def close(self) -> None:
         """Stops the running command and the jobs, and cleans up the sandbox unless others use it."""
         self.cancel()
+        self._refuse_callbacks()
         exits.forget(self)
         self._lifecycle.close()
 
@@ -233,7 +235,12 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _refuse_callbacks(self) -> None:
+        if self._running_thread == threading.get_ident():
+            raise used_from_a_callback()
+
     def _wait_for_turn(self, cancel: threading.Event) -> bool:
+        self._refuse_callbacks()
         while not self._turn.acquire(timeout=POLL_SECONDS):
             if cancel.is_set():
                 return False
@@ -283,9 +290,9 @@ class Session:
         sandbox = self._lifecycle.sandbox
         if self._stored and sandbox and (state := sandbox.environment.state()):
             try:
-                self._stored.save(
-                    state, plan.backend.secret_keys, plan.backend.mask.including(plan.passed_through)
-                )
+                mask = plan.backend.mask.including(plan.passed_through)
+                if dropped := self._stored.save(state, plan.backend.secret_keys, mask):
+                    return [f"Not kept for the next process, since a secret is in it: {', '.join(dropped)}."]
             except FileError as error:
                 return [f"The session's state was not saved: {error.message}"]
         return []

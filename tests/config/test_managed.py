@@ -197,3 +197,10 @@ def test_a_managed_directory_that_cannot_be_searched_counts_as_strict(machine):
     for text in (run.stderr, doctor.stdout + doctor.stderr):
         assert f"policy in {machine.managed} could not be read" in text
         assert "Traceback" not in text
+
+
+def test_a_managed_file_with_the_wrong_extension_is_not_passed_over_in_silence(machine):
+    (machine.managed / "config.yml").write_text("terminal: {backend: docker}\n")
+    assert "config.yml is not read" in machine.hermes("run", "true").stderr
+    (machine.managed / "strict").touch()
+    assert machine.hermes("run", "true").returncode == 125

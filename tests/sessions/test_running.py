@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hermes_core import Approval, CommandRefused, ConfigError, open_session
+from hermes_core import Approval, CommandRefused, ConfigError, InputError, open_session
 from tests.support.machine import HERMES, wait_until, write
+from tests.support.plugins import BY_REGISTER, directory_plugin, provider_source
 from tests.support.processes import running, unique_sleep
 
 
@@ -143,3 +144,45 @@ def test_the_audit_log_has_a_masked_line_for_each_command_and_refusal(machine):
 def test_no_command_runs_without_the_audit_log_that_was_asked_for():
     with pytest.raises(ConfigError, match="audit log"):
         open_session(overlay={"audit.enabled": True, "audit.path": "/dev/null/log"})
+
+
+def test_stored_state_and_a_chosen_directory_win_over_init_files(machine):
+    write(machine.user_home / "init", "export STAGE=dev LIST=x$LIST; cd /\n")
+    overlay = {"terminal.shell_init_files": ["~/init"]}
+    with open_session(session_id="s", cwd="/etc", overlay=overlay) as session:
+        assert session.run("pwd; cd /usr; STAGE=prod").output == "/etc\n"
+    with open_session(session_id="s", overlay=overlay) as session:
+        assert session.run("echo $PWD $STAGE $LIST").output == "/usr prod x\n"
+
+
+def test_a_callback_that_uses_its_own_session_gets_an_error_and_harms_nothing():
+    with open_session() as session:
+        job = session.jobs.start("sleep 99")
+        uses = [lambda _: session.run("true"), lambda _: session.jobs.poll(job.id), lambda _: session.close()]
+        for use in uses:
+            with pytest.raises(InputError, match="callback"):
+                session.run("echo a", on_output=use)
+        with pytest.raises(InputError, match="callback"):
+            session.run("rm -r nosuch", approve=uses[0])
+        assert session.jobs.poll(job.id).running
+
+
+@pytest.mark.parametrize("argument", [{"cwd": b"/usr"}, {"max_output": -1}, {"on_output": asyncio.sleep}])
+def test_a_wrong_argument_is_an_input_error(argument):
+    with open_session() as session, pytest.raises(InputError):
+        session.run("true", **argument)
+
+
+def test_a_bare_plugin_gets_no_stray_input(machine):
+    source = provider_source("sub", registration=BY_REGISTER).replace(
+        "return StreamEnv", "return Sub() or StreamEnv"
+    )
+    source += """
+import subprocess
+class Sub:
+    def execute(self, command, **kwargs):
+        return {"output": subprocess.getoutput(command), "exit_code": 0}
+"""
+    directory_plugin(machine, "sub", source)
+    done = machine.hermes("run", "--backend", "sub", "wc -c", input="unasked")
+    assert done.stdout.strip() == "0"

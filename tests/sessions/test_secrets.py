@@ -122,7 +122,8 @@ def test_stored_state_is_private_and_holds_no_injected_secret(machine):
     try:
         for session_id in (None, "kept"):
             with open_session(session_id=session_id, overlay=overlay) as session:
-                assert session.run('export COPY="Bearer $TOK" A=1; umask').output == "0022\n"
+                result = session.run('export COPY="Bearer $TOK" A=1; umask')
+                assert result.output == "0022\n" and ("COPY" in str(result.notices)) == bool(session_id)
     finally:
         os.umask(umask)
     (path,) = (machine.home / "terminal" / "sessions").iterdir()
@@ -141,3 +142,15 @@ def test_a_reload_changes_and_removes_variables_in_a_live_shell(machine):
         session.reload()
         assert session.run("echo $A ${B-unset} $mine; exit").output == "new unset 3\n"
         assert session.run("echo $A ${B-unset} $mine").output == "new unset 3\n"
+
+
+def test_a_urls_password_is_masked_and_ordinary_values_are_not(machine):
+    write(
+        machine.home / ".env",
+        "DB_URL=postgres://u:s3cr3tpw99@db/x\nSORT_KEY=created_at\nSSH_KEY=/some/path\n",
+    )
+    with open_session() as session:
+        assert (
+            session.run("echo u:s3cr3tpw99@db created_at /some/path").output
+            == "u:********@db created_at /some/path\n"
+        )

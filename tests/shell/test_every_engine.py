@@ -217,3 +217,18 @@ def test_bad_arguments_and_a_closed_environment_are_errors(shell):
     shell.cleanup()
     with pytest.raises(BackendError, match="closed"):
         shell.execute("true")
+
+
+def test_a_copy_of_the_hosts_environment_does_not_move_the_shell(shell, run, machine):
+    run("mkdir a; cd a")
+    result = shell.execute("true", env={"PWD": "/usr", "OLDPWD": "/", "SHLVL": "9", "K": "v"})
+    assert (result["cwd"], result["notices"]) == (f"{machine.work}/a", [])
+    run("exit 1")
+    assert run("pwd") == (f"{machine.work}/a\n", 0)
+
+
+@pytest.mark.parametrize("deleted", ["a/b", "a"])
+def test_the_parent_of_a_deleted_directory_is_never_another_one(run, machine, deleted):
+    run(f"mkdir -p a/b; cd a/b; rm -r {machine.work}/{deleted}; exit")
+    code = run("touch ../marker")[1]
+    assert (code == 0) == (machine.work / "a" / "marker").exists() == (deleted == "a/b")

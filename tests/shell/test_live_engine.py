@@ -141,3 +141,16 @@ def test_a_connection_lost_in_a_command_is_an_error_and_the_state_comes_back(she
     assert result["output"] == "1\n" and "opened again" in result["notices"][0]
     assert (machine.work / "log").read_text() == "once\n"
     wait_until(lambda: not running(sleep))
+
+
+def test_the_users_exit_trap_is_heard_and_costs_no_state(run):
+    assert run("set -e; trap 'echo failed $?' EXIT; false") == ("failed 1\n", 1)
+    assert run("trap 'echo bye $? >&2' EXIT; echo set") == ("set\n", 0)
+    assert run("cd /usr; kept=1; exit 3") == ("bye 3\n", 3)
+    assert run("echo $PWD $kept; exit") == ("/usr 1\n", 0)
+
+
+def test_the_directory_is_the_real_one_whatever_pwd_says(shell, machine):
+    assert shell.execute("PWD=/usr")["cwd"] == str(machine.work)
+    result = shell.execute("mkdir a; cd a; mv ../a ../b")
+    assert (result["cwd"], result["notices"]) == (f"{machine.work}/b", [])

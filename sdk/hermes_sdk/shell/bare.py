@@ -1,6 +1,7 @@
 """Gives an object that has only `execute` and `cleanup` all that the SDK's own environments offer."""
 
 import math
+import os
 import subprocess
 import time
 from functools import cached_property
@@ -68,12 +69,12 @@ class BareEnvironment(OneShotEnvironment):
         return result
 
     def _run(self, request: Request) -> Outcome:
+        if self.cwd == str(self.scope.launch_dir) != os.path.realpath("."):
+            self.cwd_is_required = True  # this process has moved, and the vendor's children would follow it
         must_supply = bool(request.cwd or request.env or request.stdin is not None or self.cwd_is_required)
         needs_engine = must_supply or request.internal or self._given or self.state()
         if not needs_engine and plain_programs(request.command) is not None:
             return self._run_as_written(request)
-        if not (self._engine or self._carried or self.cwd_is_required):
-            self.cwd = "."
         try:
             return super()._run(request)
         except NoReport as answer:

@@ -12,7 +12,7 @@ from hermes_sdk.shell.frames import random_tag
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import Engine, Input, Outcome, Request
 from hermes_sdk.shell.snippets import script, sh_command, sweep_script
-from hermes_sdk.shell.state import ShellState, Variables, is_variable_name
+from hermes_sdk.shell.state import ShellState, Variables, is_variable_name, without_automatic
 
 MAX_COMMAND_CHARACTERS = 16_000_000
 DEFAULT_MAX_OUTPUT = 1_000_000
@@ -41,7 +41,7 @@ class ShellEnvironment(ABC):
         self.process_tag = random_tag()
         """The start of HERMES_COMMAND_ID in every process that this environment's commands start."""
         self._scope = scope
-        self._given: dict[str, str | None] = dict(check_variables(env or {}))
+        self._given: dict[str, str | None] = dict(without_automatic(check_variables(env or {})))
         self._carried: ShellState | None = None
         self._engine: Engine | None = None
         self._notices: list[str] = []
@@ -74,11 +74,16 @@ class ShellEnvironment(ABC):
         """Run a command. `cwd` and `env` last for this call; `internal` leaves `$?` and saved state alone."""
         timeout = self.timeout if timeout is None else timeout
         check_command(command, timeout, cwd, env)
+        if not isinstance(max_output, int) or max_output < 0:
+            raise InputError(f"max_output must be a number of bytes, not {max_output!r}.")
+        env = without_automatic(env) if env else None
         output, cancel = Capture(max_output, on_output), cancel or threading.Event()
         with self._engine_lock:
-            self._running = cancel
+            if self._running:
+                raise used_from_a_callback()
             if self._closed:
                 raise BackendError("This environment is closed.", hint="Create a new one.")
+            self._running = cancel
             try:
                 if cancel.is_set():
                     outcome = Outcome("cancelled")
@@ -187,11 +192,20 @@ class ShellEnvironment(ABC):
         return notices
 
 
+def used_from_a_callback() -> InputError:
+    return InputError(
+        "A callback cannot use the shell whose command is calling it.",
+        hint="Wait for the command's result, or use a second session. cancel() works at any time.",
+    )
+
+
 def check_command(command: str, timeout: float, cwd: str | None, env: Mapping[str, str] | None) -> None:
     if not isinstance(command, str):
         raise InputError(
             f"A command is a string, not {type(command).__name__}.", hint="Use shlex.join for a list."
         )
+    if not isinstance(cwd, str | None):
+        raise InputError(f"A directory is a string or a path, not {type(cwd).__name__}.")
     if len(command) > MAX_COMMAND_CHARACTERS:
         raise InputError(
             f"The command is longer than {MAX_COMMAND_CHARACTERS:,} characters.",

@@ -2,10 +2,12 @@
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Callable
 
 OMISSION = re.compile(r"(\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)")
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_SMALL_PIECE = 512
 
 
 class Capture:
@@ -16,7 +18,9 @@ class Capture:
         self.listener = listener
         self.total = 0
         self._head = bytearray()
-        self._tail = bytearray()
+        self._tail: deque[bytes] = deque()
+        """Whole pieces, so that output that will be dropped is never copied."""
+        self._tail_size = 0
 
     @property
     def truncated(self) -> bool:
@@ -25,12 +29,9 @@ class Capture:
     def write(self, data: bytes) -> None:
         self.total += len(data)
         room = self.limit // 2 - len(self._head)
-        if room >= len(data):
-            self._head += data
-        else:
-            self._head += data[:room]
-            self._tail += data[room:]
-            del self._tail[: max(0, len(self._head) + len(self._tail) - self.limit)]
+        self._head += data[:room]
+        if room < len(data):
+            self._keep(data[room:])
         if self.listener:
             self.listener(data)
 
@@ -39,9 +40,20 @@ class Capture:
         self.total += size
 
     def text(self) -> str:
+        tail = b"".join(self._tail)
         if not self.truncated:
-            return (self._head + self._tail).decode("utf-8", "replace")
+            return (self._head + tail).decode("utf-8", "replace")
+        tail = tail[len(self._head) + len(tail) - self.limit :]
         # Neither cut leaves half a character behind.
         head = codecs.getincrementaldecoder("utf-8")("replace").decode(self._head)
-        tail = self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]
+        tail = tail[:3].lstrip(_CONTINUATION_BYTES) + tail[3:]
         return f"{head}\n[... {self.total - self.limit} bytes omitted ...]\n{tail.decode('utf-8', 'replace')}"
+
+    def _keep(self, piece: bytes) -> None:
+        tail = self._tail
+        self._tail_size += len(piece)
+        if tail and len(tail[-1]) < _SMALL_PIECE:
+            piece = tail.pop() + piece
+        tail.append(piece)
+        while tail and self._tail_size - len(tail[0]) >= self.limit - len(self._head):
+            self._tail_size -= len(tail.popleft())

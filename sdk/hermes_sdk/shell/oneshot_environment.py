@@ -45,7 +45,9 @@ class OneShotEnvironment(ShellEnvironment):
         if not self._engine:
             limit = _STDIN_BYTES if self.takes_stdin else self.max_command_bytes
             runner = CallRunner(self._call, self.process_tag, limit)
-            self._engine = OneShotEngine(runner, self.process_tag, self.cwd, self._given, self._carried)
+            engine = OneShotEngine(runner, self.process_tag, self.cwd, self._given, self._carried)
+            engine.enters_first_directory = self.cwd_is_required
+            self._engine = engine
         try:
             return self._engine.run(request)
         except ConnectionLost as lost:

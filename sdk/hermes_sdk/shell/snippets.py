@@ -8,6 +8,7 @@ from shlex import quote
 from hermes_sdk.shell.quoting import quote_path
 
 _COMMENT_OR_INDENT = re.compile(r"^[ \t]*(?:#.*\n|\n)?", re.MULTILINE)
+_DEEP = "/".join(["gone"] * 12)
 _TOOLS_PATH = "PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin; export PATH\n"
 
 
@@ -39,7 +40,9 @@ def change_directory(path: str) -> str:
 
 def return_to_directory(path: str) -> str:
     """Where `path` is gone, enters a deleted directory, so that relative paths fail as they did before."""
-    nowhere = (
-        '\\command cd "$(\\command -p mktemp -d)" && \\command -p rmdir "$PWD" || \\command cd /proc/self'
-    )
-    return f"{change_directory(path)} || {{ {nowhere}; PWD={quote(path)}; }}"
+    enter, tool = change_directory(path), "\\command -p"
+    # In its own place where that can be, so that `..` is still its parent.
+    in_place = f'{tool} mkdir -- {quote_path(path)} && {enter} && {tool} rmdir -- "$PWD"'
+    nest = f'\\command cd "$({tool} mktemp -d)" && {tool} mkdir -p {_DEEP} && \\command cd {_DEEP}'
+    elsewhere = f'{nest} && {tool} rm -rf -- "${{PWD%/{_DEEP}}}" || \\command cd /proc/self'
+    return f"{enter} || {{ {in_place}; }} || {{ {elsewhere}; PWD={quote(path)}; }}"

@@ -36,6 +36,11 @@ def is_variable_name(name: str) -> bool:
     return name.isascii() and name.isidentifier()
 
 
+def without_automatic(variables: Mapping[str, str]) -> dict[str, str]:
+    """A copy of `os.environ` has the host's PWD and the like, which would mislead the shell."""
+    return {k: v for k, v in variables.items() if k != "OLDPWD" and not _AUTOMATIC.fullmatch(k)}
+
+
 def export_statements(variables: Variables) -> str:
     return "".join(
         f"\\command unset -v {name}\n" if value is None else f"\\command export {name}={quote(value)}\n"

@@ -18,6 +18,7 @@ from hermes_sdk.shell.stream import StreamEnded
 _DEFINED = re.compile(rb"^(?:(?:function )?(\S+) \(\) $|alias (?:-- )?([^=\n]+)=)", re.MULTILINE)
 _EXIT_TRAP = "\\builtin trap '{ __hermes_exit; } >/dev/null 2>&1' EXIT\n"
 _FORGET_OLDPWD = "\\builtin unset OLDPWD; \\builtin export OLDPWD\n"
+_SETS_EXIT_TRAP = re.compile(r"\s(?:EXIT|0)\b")
 _RESEND_STATE = "__hermes_saved=()\n"
 
 
@@ -106,6 +107,10 @@ class LiveEngine:
         if request.cwd:
             before = f"{change_directory(request.cwd)} || \\builtin continue\n"
             after = f"{return_to_directory(self.cwd)}\n{self._current.dump.redeclare('OLDPWD')}"
+        if "trap" in request.command and _SETS_EXIT_TRAP.search(request.command):
+            # bash undoes the command's redirections before it runs that trap.
+            before += "\\exec >&16\n"
+            after += "\\exec >/dev/null; __hermes_keep_trap\n"
         if request.env:
             before += export_statements(request.env)
             after += "".join(map(self._current.dump.redeclare, request.env))
@@ -152,8 +157,6 @@ class LiveEngine:
 
     def _apply(self, code: str) -> Turn:
         """Runs the engine's own code in the worker, and takes a checkpoint."""
-        if self._supervisor.renewing:
-            self._supervisor.await_worker()
         try:
             turn = self._play(Request("", STOP_SECONDS, Capture(0)), code, "", checkpoint=True)
         except StreamEnded as ended:
@@ -161,7 +164,7 @@ class LiveEngine:
             raise
         if turn.failure:
             raise turn.failure
-        if turn.died:
+        if turn.died or (self._supervisor.renewing and self._supervisor.await_worker()):
             raise StreamEnded("the shell died while it was being set up")
         return turn
 

@@ -42,8 +42,6 @@ class Turn:
     def play(self, code: bytes) -> None:
         supervisor, with_input = self._supervisor, self._request.stdin is not None
         supervisor.request(code, with_input=with_input)
-        if with_input:
-            self._feeder = Feeder(supervisor, self._request, self._id)
         try:
             self._follow()
         except KeyboardInterrupt as interrupt:
@@ -92,6 +90,9 @@ class Turn:
                     self.failure = error
         elif kind == b"B":
             self.begun, self._newest_job = True, payload
+            # Not earlier: a command that never began is sent again, and needs all of its input.
+            if self._request.stdin is not None:
+                self._feeder = Feeder(self._supervisor, self._request, self._id)
         elif kind == b"D":
             status, gone, self.directory = payload.split(b" ", 2)
             self.status, self.directory_gone = int(status), gone != b"0"

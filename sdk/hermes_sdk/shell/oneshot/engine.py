@@ -40,6 +40,7 @@ class OneShotEngine:
         self._tag = tag
         self._given = dict(given)
         self._state = state
+        self.enters_first_directory = True
 
     @property
     def in_step(self) -> bool:
@@ -65,14 +66,17 @@ class OneShotEngine:
 
     def _setup(self, request: Request) -> str:
         state = self._state or ShellState(self.cwd, must_enter=True)
-        lines = [
-            f"{change_directory(self.cwd)} || exit" if state.must_enter else return_to_directory(self.cwd)
-        ]
+        lines = []
+        if not state.must_enter:
+            lines.append(return_to_directory(self.cwd))
+        elif self._state or self.enters_first_directory:
+            lines.append(f"{change_directory(self.cwd)} || exit")
         lines.append(export_statements({**self._given, **state.exports}))
         if state.script:
             lines.append(
                 f'[ -z "${{BASH_VERSION:-}}" ] || {{ shopt -s extglob; eval {quote(state.script)}; }}'
             )
+        lines.append("__hermes_home=$PWD")
         if request.cwd:
             lines.append(f"{change_directory(request.cwd)} || exit")
         lines += [export_statements(request.env or {}), f"__hermes_last={state.status}"]
@@ -82,15 +86,14 @@ class OneShotEngine:
         """Takes on what the command changed, and says whether its directory is gone."""
         old = self._state or ShellState(self.cwd)
         fields = report.state.split(b"\0")
-        if len(fields) != 5:  # its shell was killed or replaced
+        if len(fields) != 6:  # its shell was killed or replaced
             if self._state:
                 self._state = ShellState(old.cwd, old.exports, old.script, report.status or 0)
             return False
-        before, after, cwd, gone, functions = fields
+        before, after, cwd, gone, home, functions = fields
         changes = differences(Dump(before).exports, Dump(after).exports)
         for name in (*(request.env or ()), *(["OLDPWD"] if request.cwd else ())):
             changes.pop(name, None)
-        if not request.cwd:
-            self.cwd = to_text(cwd)
+        self.cwd = to_text(home if request.cwd else cwd)
         self._state = ShellState(self.cwd, {**old.exports, **changes}, to_text(functions), report.status or 0)
         return bool(gone) and not request.cwd

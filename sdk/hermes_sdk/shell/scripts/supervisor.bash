@@ -135,7 +135,7 @@ hs_serve() {
     IFS= read -r -t 2 -N 1 hs_kind
     if (($? > 128)) && [[ -z $hs_kind ]] && hs_healthy; then continue; fi
     { [[ $hs_kind ]] && read -r -N 9 hs_size && [[ $hs_size != *[!0-9]* ]]; } || hs_quit
-    IFS= read -r -N "$hs_size" hs_body || hs_quit
+    ((10#$hs_size == 0)) || IFS= read -r -N "$hs_size" hs_body || hs_quit  # -N 0 has no limit in bash 4.4
     # shellcheck disable=SC2086
     case $hs_kind in
       r) printf %s "$hs_size$hs_body" >&5 ;;

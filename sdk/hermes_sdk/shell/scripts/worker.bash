@@ -2,13 +2,15 @@
 # The driver inside the user's shell. Its variables are arrays, which `set -a` cannot export.
 # Descriptor 0 carries requests, 16 is this command's output pipe and 17 the next one's.
 #
+# `exec` stands bare: behind `builtin` its redirections do not last, and behind `command` bash 4.4 leaks them.
+#
 # A request sets __hermes to: 0 the command's id, 1 the previous status, 2 whether to checkpoint,
 # 3 the input file, 4 the command, 5 code to run before it, 6 code that undoes that.
 # __hermes_link is: 0 the tag, 1 the supervisor's descriptors, 2 the number of the current pipe.
 
 __hermes_attach() {
   __hermes_link[1]=/proc/$1/fd __hermes_link[2]=3
-  command exec 16>"${__hermes_link[1]}/3" 17>&- && builtin echo $$ >"${__hermes_link[1]}/7"
+  exec 16>"${__hermes_link[1]}/3" 17>&- && builtin echo $$ >"${__hermes_link[1]}/7"
 }
 
 __hermes_dump() {
@@ -35,13 +37,13 @@ __hermes_checkpoint() {
 __hermes_finish() {
   builtin set +e
   [[ -z ${__hermes[6]} ]] || builtin eval -- "${__hermes[6]}"
-  [[ . -ef ${PWD-} ]]
+  [[ . -ef ${PWD-} ]] || { __hermes[7]=$(command -p env pwd -P) && builtin cd -- "${__hermes[7]}"; }
   builtin printf '\036%sD%s %s %q\037' "${__hermes_link[0]}" "$1" "$?" "${PWD-}" >&16
   if ((__hermes[2])); then
     __hermes_checkpoint >&16
     builtin printf '\036%sE\037' "${__hermes_link[0]}" >&16
   fi
-  command exec 16>&17-
+  exec 16>&17-
   __hermes_link[2]=$((7 - __hermes_link[2]))
 }
 
@@ -54,7 +56,7 @@ __hermes_turn() {
     builtin eval -- "${__hermes[0]}"
   done
   builtin export HERMES_COMMAND_ID="${__hermes[0]}"
-  command exec 17>"${__hermes_link[1]}/$((7 - __hermes_link[2]))" || builtin exit
+  exec 17>"${__hermes_link[1]}/$((7 - __hermes_link[2]))" || builtin exit
   builtin printf '\036%sF\037' "${__hermes_link[0]}" >&17
 }
 
@@ -71,6 +73,15 @@ __hermes_exit() {
   { __hermes_checkpoint; builtin printf '\036%sE\037' "${__hermes_link[0]}"; } >"${__hermes_link[1]}/${__hermes_link[2]}"
 }
 
-readonly -f __hermes_attach __hermes_dump __hermes_checkpoint __hermes_finish __hermes_turn __hermes_begin __hermes_exit
+# Runs after a command that may have replaced the EXIT trap: the user's comes first, and is heard.
+__hermes_keep_trap() {
+  builtin eval "builtin set -- $(builtin trap -p EXIT)"
+  [[ ${3-} != *__hermes_exit* ]] || builtin return 0
+  # shellcheck disable=SC2016
+  builtin printf -v '__hermes[7]' '{ %s\n} >"${__hermes_link[1]}/${__hermes_link[2]}" 2>&1; ' "${3:-:}"
+  builtin trap -- "${__hermes[7]}{ __hermes_exit; } >/dev/null 2>&1" EXIT
+}
+
+readonly -f __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_finish __hermes_turn __hermes_begin __hermes_exit
 shopt -s expand_aliases
 __hermes=()
