@@ -2,6 +2,7 @@
 
 import os
 import select
+from contextlib import suppress
 
 from hermes_sdk.shell.process import READ_SIZE, ProcessStream
 
@@ -33,20 +34,22 @@ class DirectPipes:
         os.write(self._descriptors[3], data)
 
     def receive(self, timeout: float) -> bytes:
+        """Every system call hands the interpreter to another thread, so this makes as few as it can."""
         while ready := self._polls[self._current].poll(timeout * 1000):
-            if ready[0][0] == self._stream.output:
+            descriptor, events = ready[0]
+            if descriptor == self._stream.output:
                 return self._stream.receive(0)
-            try:
-                data = os.read(ready[0][0], READ_SIZE)
-            except BlockingIOError:  # it was at its end, and has just found a new writer
-                continue
-            if data:
+            if events & select.POLLIN:
                 self._empty_pipes = 0
-                return data
+                return os.read(descriptor, READ_SIZE)
             if self._current == _LAST:
                 return self._stream.receive(timeout)
             self._empty_pipes += 1
             self._current = _LAST if self._empty_pipes > 2 else 1 - self._current
+            with suppress(BlockingIOError):  # the next pipe's first frame is usually there already
+                if data := os.read(self._descriptors[self._current], READ_SIZE):
+                    self._empty_pipes = 0
+                    return data
         return b""
 
     def close(self) -> None:
