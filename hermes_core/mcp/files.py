@@ -6,7 +6,6 @@ import posixpath
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from hermes_sdk.shell.quoting import quote_path
 from mcp.server.mcpserver import Context, MCPServer, Resolve
 from mcp.types import ToolAnnotations
 from pydantic import Field
@@ -14,6 +13,7 @@ from pydantic import Field
 from hermes_core.mcp import consent
 from hermes_core.sessions import Session
 from hermes_sdk import InputError
+from hermes_sdk.shell.quoting import quote_path
 
 Encoding = Literal["utf-8", "base64"]
 FilePath = Annotated[str, Field(description="Absolute, below ~, or relative to the terminal's directory.")]

@@ -7,10 +7,9 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import Any
 
-from hermes_sdk.host import run_client
-
 from hermes_core.backends.engine.checks import sentence
 from hermes_sdk import AuthenticationError, BackendError, BackendUnavailable, ProviderScope
+from hermes_sdk.host import run_client
 
 _ABSENT = re.compile(r"no such (container|image|object)|image not known|failed to find image", re.I)
 _NO_ACCESS = re.compile(r"permission denied while trying to connect|dial unix .*permission denied", re.I)

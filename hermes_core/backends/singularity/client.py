@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from subprocess import CompletedProcess
 
-from hermes_sdk.host import run_client
-
 from hermes_core.backends.engine.checks import sentence
 from hermes_sdk import BackendError, BackendUnavailable, ProviderScope
+from hermes_sdk.host import run_client
 
 # Nearly every option has a variable, and sites set them: APPTAINER_BIND mounts host directories, and
 # APPTAINERENV_X passes X in. Only those about the client's own files and about registries are kept.

@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from hermes_sdk.host import run_client
-
 from hermes_core.backends.engine.checks import sentence
 from hermes_core.backends.engine.paths import host_path
 from hermes_core.backends.ssh.failures import explain
 from hermes_sdk import BackendError, BackendUnavailable, ProviderScope
+from hermes_sdk.host import run_client
 
 # These come before ~/.ssh/config, so they win over it.
 _FIXED = (

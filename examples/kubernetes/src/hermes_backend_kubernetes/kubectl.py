@@ -5,8 +5,6 @@ import re
 import shutil
 from typing import Any
 
-from hermes_sdk.host import run_client
-
 from hermes_sdk import (
     AuthenticationError,
     BackendError,
@@ -15,6 +13,7 @@ from hermes_sdk import (
     QuotaError,
     RateLimited,
 )
+from hermes_sdk.host import run_client
 
 SETTINGS = "plugins.entries.kubernetes.settings"
 
