@@ -80,7 +80,7 @@ def compare(session: Session, rival: str, argv: list[str], target: int) -> Row:
 def on_docker(docker: Docker) -> Iterator[Row]:
     with open_session() as session:
         container = session.run("echo $HOSTNAME").output.strip()
-        yield compare(session, "docker exec", ["docker", "exec", container], target=25)
+        yield compare(session, "docker exec", ["docker", "exec", container], target=50)
 
 
 def on_ssh(sshd: Sshd) -> Iterator[Row]:

@@ -16,7 +16,7 @@ _SHORTEST_FRAGMENT = 4
 
 def credential_values(scope: Scope, declared: Collection[str], forwarded: Collection[str]) -> set[str]:
     """Declared credentials, and values that look like one. A word such as `postgres` or a path does not."""
-    values = set()
+    values: set[str] = set()
     for name, (value, source, *_) in (*scope.variables.items(), *scope.project_variables.items()):
         if "@" in value:
             values.update(found for found in _URL_PASSWORD.findall(value) if not _ORDINARY.fullmatch(found))
