@@ -37,6 +37,7 @@ __hermes_checkpoint() {
 __hermes_finish() {
   builtin set +e
   [[ -z ${__hermes[6]} ]] || builtin eval -- "${__hermes[6]}"
+  # shellcheck disable=SC2164 # The next line reports a failure.
   [[ . -ef ${PWD-} ]] || { __hermes[7]=$(command -p env pwd -P) && builtin cd -- "${__hermes[7]}"; }
   builtin printf '\036%sD%s %s %q\037' "${__hermes_link[0]}" "$1" "$?" "${PWD-}" >&16
   if ((__hermes[2])); then
