@@ -63,7 +63,7 @@ def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(mac
             killer = threading.Timer(generator.uniform(0, 0.04), kill, [victim])
             killer.start()
             try:
-                result = session.run(f"echo {number} >> {log}; sleep 0.02; echo $kept {number}; (exit 7)", 30)
+                result = session.run(f"echo {number} >> {log}; sleep 0.02; echo $kept {number}; (exit 7)", 8)
                 outcomes[number] = result.exit_code
                 assert not result.timed_out
                 assert result.exit_code == 137 or (result.output, result.exit_code) == (f"yes {number}\n", 7)
