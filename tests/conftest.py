@@ -1,7 +1,9 @@
 import os
+import sys
 
 import pytest
 
+from hermes_core.compat import profiles
 from tests.support.machine import Machine
 
 
@@ -16,6 +18,17 @@ def machine(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(machine.work)
     return machine
+
+
+@pytest.fixture(autouse=True)
+def new_process(machine, monkeypatch):
+    """Keeps the profiles and plugin modules of one test from the next, whose plugins have the same names."""
+    monkeypatch.setattr(profiles, "_homes", set())
+    earlier = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - earlier:
+        if str(getattr(sys.modules.get(name), "__file__", "")).startswith(str(machine.root)):
+            del sys.modules[name]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -42,12 +42,6 @@ def user(kubectl, machine, monkeypatch):
     user.plugin(image=DEBIAN, cpu_request=0.01, memory_request=16)
     yield user
     kubectl("delete", "pods", "--all", "--wait=false")
-    forget_plugin()
-
-
-def forget_plugin():
-    for name in [name for name in sys.modules if name.startswith("hermes_backend_kubernetes")]:
-        del sys.modules[name]
 
 
 def pods(kubectl, *options):
@@ -64,7 +58,8 @@ def provider(kubectl, tmp_path_factory):
         from hermes_backend_kubernetes import KubernetesProvider
 
         yield KubernetesProvider().bind(scope_for(kubectl, tmp_path_factory.mktemp("kit"), settings))
-    forget_plugin()
+    for name in [name for name in sys.modules if name.startswith("hermes_backend_kubernetes")]:
+        del sys.modules[name]
 
 
 class TestKubernetes(ProviderConformance):

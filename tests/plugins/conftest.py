@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from hermes_core.config import Launch, resolve
@@ -10,7 +8,4 @@ from hermes_core.plugins import discover
 def catalog(machine, monkeypatch):
     """A function that discovers the machine's plugins in this process."""
     monkeypatch.syspath_prepend(machine.site)
-    yield lambda **launch: discover(resolve(Launch.capture(**launch)))
-    for name, module in list(sys.modules.items()):
-        if str(machine.root) in str(getattr(module, "__file__", "")):
-            del sys.modules[name]
+    return lambda **launch: discover(resolve(Launch.capture(**launch)))

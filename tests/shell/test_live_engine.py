@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from hermes_sdk import ConnectionLost
+from hermes_sdk.shell.live import turn
 from tests.support.machine import wait_until
 from tests.support.processes import parent_of, running, unique_sleep
 from tests.support.shells import LIVE
@@ -129,7 +130,11 @@ def test_a_worker_killed_between_commands_costs_no_command(run):
     assert run("echo $kept") == ("1\n", 0)
 
 
-def test_a_connection_lost_in_a_command_is_an_error_and_the_state_comes_back(shell, run, machine):
+def test_a_connection_lost_in_a_command_is_an_error_and_the_state_comes_back(
+    shell, run, machine, monkeypatch
+):
+    # The text-only pipeline outlives the supervisor, so only silence shows the loss.
+    monkeypatch.setattr(turn, "STOP_SECONDS", 5)
     sleep = unique_sleep()
     supervisor = parent_of(int(run("kept=1; echo $PPID")[0]))
     killer = threading.Thread(target=lambda: (wait_until(lambda: running(sleep)), os.kill(supervisor, 9)))
