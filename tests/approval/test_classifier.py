@@ -69,6 +69,11 @@ def test_valid_bash_that_the_grammar_rejects_is_still_read(script):
     assert decision(f"{script}\necho $((1<<2)) ${{x:-<<y}}\nrm $(ls) -rf") == "ask"
 
 
+@pytest.mark.parametrize("script", ["echo a b>/etc/hosts", "echo a b`reboot`", "ls -l a$(reboot)"])
+def test_an_operator_is_seen_when_it_touches_a_later_argument(script):
+    assert decision(script) == "ask"
+
+
 def test_lines_before_a_syntax_error_are_judged_because_the_shell_runs_them():
     assert decision("rm -rf src\nif then fi") == "ask"
 

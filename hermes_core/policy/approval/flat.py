@@ -10,17 +10,17 @@ from hermes_core.policy.approval.command import MAX_NESTING, TOO_DEEP, Command, 
 from hermes_core.policy.approval.words import C_QUOTED, DOUBLE_QUOTED, SINGLE_QUOTED, expand, unquote
 
 # `${...}` and `((...))`, inside which operators mean something else.
-_EXPRESSION = r"\$\{[^}'\"]{0,200}+\}|\$?\(\((?:[^()]|\([^()]{0,200}+\)){0,200}+\)\)"
+_EXPRESSION = r"\$\{[^}'\"]{0,200}+\}|\$?\(\((?>[^()]|\([^()]{0,200}+\)){0,200}+\)\)"
 _TOKEN = re.compile(
-    r"(?:[ \t]++|\\\n)*+(?:"
+    r"(?>[ \t]++|\\\n)*+(?:"
     r"(?P<comment>\#[^\n]*+)"
     r"|\d*+(?P<redirect><<<|<<-?|&>>?|>[>|&]?|<[>&]?)"
     r"|(?P<separator>&&|\|[|&]?|[;&\n)`])"
-    rf"""|(?P<word>(?:[^ \t\n;&|<>()`'"\\$]++|{C_QUOTED}|{SINGLE_QUOTED}|{DOUBLE_QUOTED}"""
+    rf"""|(?P<word>(?>[^ \t\n;&|<>()`'"\\$]++|{C_QUOTED}|{SINGLE_QUOTED}|{DOUBLE_QUOTED}"""
     rf"|{_EXPRESSION}|\\.?|\$)++)|(?P<bracket>\())",
     re.DOTALL,
 )
-_PLAIN_ARGUMENTS = re.compile(r"(?: ++[\w./=:,@%+*~-]++(?![^ \n;|&]))++")
+_PLAIN_ARGUMENTS = re.compile(r"(?> ++[\w./=:,@%+*~-]++(?![^ \n;|&]))++")
 _KEYWORDS = frozenset("! { } if then elif else fi while until do done esac".split())  # noqa: SIM905
 _COMPOUND = _KEYWORDS | {"for", "case", "select", "function", "[["}
 
@@ -39,7 +39,7 @@ def read_loosely(script: str) -> list[Command]:
 
 def substitutions_in(text: str) -> list[Command]:
     """The commands in text where quotes mean nothing, such as the body of a here-document."""
-    found = re.findall(r"\\.|\$\((?!\()((?:[^()$]++|\$(?!\())*+)|`((?:[^`\\]++|\\.)*+)`", text, re.DOTALL)
+    found = re.findall(r"\\.|\$\((?!\()((?>[^()$]++|\$(?!\())*+)|`((?>[^`\\]++|\\.)*+)`", text, re.DOTALL)
     scripts = dict.fromkeys(dollar or quoted.replace("\\`", "`") for dollar, quoted in found)
     return [command for script in scripts if script for command in read_loosely(script)]
 

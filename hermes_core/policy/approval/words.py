@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
+# A possessive group is always atomic too, `(?>...)*+`: before 3.11.5, `(?:...)*+` keeps half a failed turn.
 SINGLE_QUOTED = r"'[^']*+'?"
-DOUBLE_QUOTED = r'"(?:[^"\\]++|\\.)*+"?'
-C_QUOTED = r"\$'(?:[^'\\]++|\\.)*+'?"
+DOUBLE_QUOTED = r'"(?>[^"\\]++|\\.)*+"?'
+C_QUOTED = r"\$'(?>[^'\\]++|\\.)*+'?"
 
 _QUOTING = re.compile(rf"{C_QUOTED}|{SINGLE_QUOTED}|\$?{DOUBLE_QUOTED}|\\.", re.DOTALL)
 _C_ESCAPE = r"\\(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{1,4})|([0-7]{1,3})|(.))"

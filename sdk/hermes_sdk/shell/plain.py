@@ -3,8 +3,9 @@
 import re
 
 _LIMIT = 2000
-_ARGUMENT = r"""(?:[\w@%+=:,./~^*?\[\]-]|\$[\w?$]|'[^']*+'|"(?:[^"\\$`]|\$[\w?$])*+"|[<>]&?| )*+"""
-_SIMPLE_COMMAND = re.compile(rf" *+([\w./+-]++)(?: {_ARGUMENT})?+(?:&&|\|\|?|[;\n]|\Z)")
+# Possessive groups are atomic too: before Python 3.11.5, `(?:...)*+` keeps half a failed turn.
+_ARGUMENT = r"""(?>[\w@%+=:,./~^*?\[\]-]|\$[\w?$]|'[^']*+'|"(?>[^"\\$`]|\$[\w?$])*+"|[<>]&?| )*+"""
+_SIMPLE_COMMAND = re.compile(rf" *+([\w./+-]++)(?> {_ARGUMENT})?+(?:&&|\|\|?|[;\n]|\Z)")
 _SHELL_WORDS = """
     . alias bg bind break builtin caller case cd command compgen complete compopt continue coproc declare dirs
     disown do done elif else enable esac eval exec exit export fc fg fi for function getopts hash history if

@@ -6,12 +6,13 @@ from shlex import quote
 _NEEDS_ESCAPE = re.compile(rb"[^ -&(-\[\]-~]")
 _ESCAPES = {bytes([byte]): b"\\x%02x" % byte for byte in range(256)}
 
-_PART = re.compile(rb"""\$'((?:[^'\\]++|\\.)*+)'|'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\(.)""", re.DOTALL)
+# Possessive groups are atomic too; plain.py says why.
+_PART = re.compile(rb"""\$'((?>[^'\\]++|\\.)*+)'|'([^']*+)'|"((?>[^"\\]++|\\.)*+)"|\\(.)""", re.DOTALL)
 _DOUBLE_QUOTED_ESCAPE = re.compile(rb'\\([$`"\\])')
 _ANSI_ESCAPE = re.compile(rb"\\([0-7]{1,3}|.)", re.DOTALL)
 _LETTERS = dict(zip(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v", strict=True))
 
-WORD = rb"""(?:\$'(?:[^'\\]++|\\.)*+'|'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.|[^\n'"\\])*+"""
+WORD = rb"""(?>\$'(?>[^'\\]++|\\.)*+'|'[^']*+'|"(?>[^"\\]++|\\.)*+"|\\.|[^\n'"\\])*+"""
 """A value as `declare -p` and `export -p` print it: up to the first newline outside quotes."""
 
 
