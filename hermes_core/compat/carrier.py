@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from hermes_core.compat.profiles import serves_one_profile
-from hermes_core.config.launch import ambient_environ, carry
+from hermes_core.config.launch import carry, take_back
 
 _calls: Counter[str] = Counter()
 _lock = threading.RLock()
@@ -25,19 +25,13 @@ def carrying(values: Mapping[str, str]) -> Iterator[None]:
     finally:
         with _lock:
             _calls.subtract(names)
-            _restore([name for name in names if not _calls[name]])
+            for name in names:
+                if not _calls[name]:
+                    take_back(name)
 
 
 def withdraw() -> None:
     """Takes everything back at once, also from calls that are still running."""
     with _lock:
-        _restore(list(+_calls))
-
-
-def _restore(names: list[str]) -> None:
-    inherited = ambient_environ() if names else {}
-    for name in names:
-        if name in inherited:
-            os.environ[name] = inherited[name]
-        else:
-            os.environ.pop(name, None)
+        for name in +_calls:
+            take_back(name)

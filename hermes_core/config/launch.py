@@ -67,6 +67,16 @@ def carry(name: str, value: str) -> None:
         os.environ[name] = value
 
 
+def take_back(name: str) -> None:
+    """Undoes `carry`. The same value is the program's own from now on, should it set it."""
+    with _carrying:
+        if (inherited := _inherited(name)) is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = inherited
+        _carried.pop(name, None)
+
+
 def ambient_environ() -> dict[str, str]:
     """`os.environ` as it would be without `carry`."""
     with _carrying:

@@ -29,6 +29,15 @@ def test_getenv_gives_the_resolved_values_during_a_call_only(machine, catalog, m
     assert provider.call(lambda: resolve(Launch.capture()).get("terminal.timeout")) == 5
 
 
+def test_a_value_that_was_carried_counts_when_the_program_sets_it_later(machine, monkeypatch):
+    agent_plugin(machine)
+    with open_session(backend="box") as session:
+        session.run("true")
+    monkeypatch.setenv("TERMINAL_ENV", "box")
+    with open_session() as session:
+        assert session.backend == "box"
+
+
 def test_a_command_sees_nothing_that_was_carried(machine, monkeypatch):
     monkeypatch.setenv("DAYTONA_API_KEY", "of another backend")
     write(machine.home / ".env", "BOX_TOKEN=secret\nBOX_REGION=north\n")
