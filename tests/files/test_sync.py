@@ -47,6 +47,15 @@ def test_files_arrive_but_links_and_pipes_do_not(sync, cache, copy, sandbox):
     assert (mode_of(sandbox.home), sandbox.leftovers()) == (0o700, [])
 
 
+def test_a_directory_that_the_sandbox_lost_comes_back_closed_to_others(sync, cache, copy):
+    write(cache / "a/f", "1")
+    sync()
+    shutil.rmtree(copy / "a")
+    write(cache / "a/f", "22").chmod(0o666)
+    sync()
+    assert (mode_of(copy / "a") & 0o002, mode_of(copy / "a/f")) == (0, 0o666)
+
+
 @only_live
 def test_every_change_is_seen_by_the_next_call(either_watcher, sync, cache, copy, calls):
     sync()

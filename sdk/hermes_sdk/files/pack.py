@@ -1,6 +1,7 @@
 """Host files into a sandbox directory, as one batch: a shell plan followed by a tar archive."""
 
 import os
+import posixpath
 import stat
 import tarfile
 import tempfile
@@ -14,13 +15,14 @@ if TYPE_CHECKING:
     from hermes_sdk.shell.base import ShellEnvironment
 
 # The plan makes the directories. Were they in the archive, tar would reset the mode of those that exist.
+# Busybox's tar ignores -p unless it runs as root, hence the umask.
 _UNPACK = """
 [ ! -e "$path" ] || [ -d "$path" ] || fail "it is not a directory"
 [ -d "$path" ] || mkdir -p -m "$mode" "$path" || exit
 cd "$path" || exit
 directory() { [ -d "$2" ] || mkdir -m "$1" "$2" || exit; }
 head -c "$plan_size" <"$scratch/data" >"$scratch/plan" && . "$scratch/plan" || exit
-[ "$members" = 0 ] || tail -c "+$((plan_size + 1))" <"$scratch/data" | tar -xpof -
+[ "$members" = 0 ] || tail -c "+$((plan_size + 1))" <"$scratch/data" | (umask 0 && tar -xpof -)
 """
 
 
@@ -60,6 +62,8 @@ def send_tree(
             members.append((name, status))
         else:
             skipped.append(name)
+    for parent in sorted({posixpath.dirname(name) for name, _ in members}):
+        plan.append(b"[ -d %b ] || mkdir -p %b || exit" % ((plan_word(parent),) * 2))
     with tempfile.TemporaryFile() as batch:
         plan_size = batch.write(b"\n".join([*plan, b":\n"]))
         with tarfile.open(fileobj=batch, mode="w|", format=tarfile.GNU_FORMAT) as archive:
