@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -29,6 +30,13 @@ def new_process(machine, monkeypatch):
     for name in sys.modules.keys() - earlier:
         if str(getattr(sys.modules.get(name), "__file__", "")).startswith(str(machine.root)):
             del sys.modules[name]
+
+
+def pytest_configure():
+    """`&` and `nohup` make a process ignore signals, and the programs that tests signal would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
 
 
 @pytest.hookimpl(tryfirst=True)
