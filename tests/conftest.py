@@ -33,7 +33,7 @@ def new_process(machine, monkeypatch):
 
 
 def pytest_configure():
-    """`&` and `nohup` make a process ignore signals, and the programs that tests signal would inherit that."""
+    """`&` and `nohup` have us ignore signals, which the programs that tests signal would inherit."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)

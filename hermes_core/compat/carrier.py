@@ -1,6 +1,5 @@
 """Shows resolved values in `os.environ`, for as long as a plugin that looks only there is being called."""
 
-import os
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping
