@@ -134,7 +134,7 @@ def test_damaged_data_never_replaces_a_file(files, environment, sandbox, monkeyp
 
 @only_live
 def test_files_whose_size_is_not_their_length_are_read(files):
-    for path in ("/proc/version", "/sys/class/net/lo/mtu"):
+    for path in ("/proc/version", *filter(os.path.exists, ["/sys/class/net/lo/mtu"])):
         with open(path, "rb") as file:
             assert files.read(path) == file.read()
 

@@ -8,6 +8,7 @@ import pytest
 from hermes_core import open_session
 from tests.support.machine import HERMES, wait_until, write
 from tests.support.plugins import install_plugin, provider_source
+from tests.support.processes import alive
 from tests.support.trees import contents, varied_tree
 
 
@@ -18,8 +19,7 @@ def test_a_session_moves_files_and_kills_its_jobs_when_it_closes(machine):
         job = session.jobs.start("sh -c 'sleep 300 & echo $!; wait'")
         wait_until(lambda: session.jobs.read(job.id).text)
         pid = int(session.jobs.read(job.id).text)
-    state = ["ps", "-o", "stat=", "-p", str(pid)]
-    wait_until(lambda: subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"", b"Z"))
+    wait_until(lambda: not alive(pid))
 
 
 def test_a_command_sees_a_cache_file_written_just_before_it(machine, monkeypatch):

@@ -1,12 +1,12 @@
 import shutil
 import threading
-from pathlib import Path
 
 import pytest
 
 from hermes_sdk import FileError, InputError
 from hermes_sdk.jobs import Jobs
 from tests.support.machine import wait_until
+from tests.support.processes import alive
 
 only_live = pytest.mark.parametrize("kind", ["live"])
 
@@ -26,13 +26,6 @@ def jobs(environment):
     jobs = Jobs(environment)
     yield jobs
     jobs.close()
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def start_tree(jobs, sandbox):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from hermes_sdk import SandboxInfo, StreamEnvironment, TerminalEnvironmentProvider
+from tests.support.processes import require_bwrap
 
 TOKEN = "KIT_TEST_TOKEN"
 
@@ -65,8 +66,7 @@ class Jail(TerminalEnvironmentProvider):
     environment = JailEnvironment
 
     def create_environment(self, *, cwd, timeout, task_id, container_config, **kwargs):
-        if not shutil.which("bwrap"):
-            pytest.skip("bubblewrap is not installed")
+        require_bwrap()
         for directory in ("home", "tmp"):
             (self.disk(task_id) / directory).mkdir(parents=True, exist_ok=True)
         prefix = ["bwrap", "--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]

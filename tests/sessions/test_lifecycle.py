@@ -9,7 +9,7 @@ import pytest
 
 from hermes_core import BackendError, PluginError, open_session
 from tests.support.machine import HERMES, wait_until, write
-from tests.support.processes import parent_of, running, unique_sleep
+from tests.support.processes import parent_of, processes_with, running, unique_sleep
 from tests.support.recording import Box
 
 DISPOSABLE = {"terminal": "container_persistent: false", "session_isolated_when_nonpersistent": True}
@@ -144,9 +144,10 @@ def test_a_sandbox_that_died_is_recreated_with_a_notice(machine):
     box = Box(machine)
     with open_session() as session:
         supervisor = parent_of(int(session.run("echo $PPID").output))
-        shutil.rmtree(box.disks()[0])
+        shutil.rmtree(disk := box.disks()[0])
         os.kill(supervisor, signal.SIGKILL)
-        wait_until(lambda: "Z" in open(f"/proc/{supervisor}/stat").read().split())  # noqa: SIM115
+        # Until the last of the shell's processes has gone, a command may have reached it.
+        wait_until(lambda: not processes_with("environ", f"HOME={disk} "))
         result = session.run("echo 2")
     assert result.output == "2\n" and "state was lost" in result.notices[0]
     assert len(box.events("create")) == 2

@@ -1,5 +1,6 @@
 """Looks at this machine's processes, and at how hard the tests should try."""
 
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -35,6 +36,11 @@ def parent_of(pid):
     return int(_read(pid, "stat").rpartition(b") ")[2].split()[1])
 
 
+def alive(pid):
+    """A zombie is not."""
+    return _read(pid, "stat").rpartition(b") ")[2][:1] not in (b"", b"Z")
+
+
 def _read(pid, part):
     try:
         return Path(f"/proc/{pid}/{part}").read_bytes()
@@ -42,6 +48,7 @@ def _read(pid, part):
         return b""
 
 
+@functools.cache
 def require_bwrap():
     try:
         subprocess.run(
