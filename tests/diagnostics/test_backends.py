@@ -1,6 +1,7 @@
 """`hermes backends` and `hermes status`."""
 
 import json
+import os
 import re
 
 from hermes_core.backends import BUILTINS
@@ -22,10 +23,11 @@ def test_backends_lists_built_ins_then_plugins_and_creates_nothing(machine, monk
 
 
 def test_a_probe_that_raises_exits_hangs_or_talks_nonsense_spoils_only_its_row(machine):
+    os.mkfifo(blocker := machine.root / "blocker")
     probes = {
         "raises": "raise OSError('no route')",
         "exits": "raise SystemExit(3)",
-        "hangs": "__import__('time').sleep(600)",
+        "hangs": f"open({str(blocker)!r}).close()",
         "babbles": "return 'fine', None",
     }
     for name, body in probes.items():
@@ -34,6 +36,7 @@ def test_a_probe_that_raises_exits_hangs_or_talks_nonsense_spoils_only_its_row(m
             machine, name, source.replace("    def create_", f"    def probe(self): {body}\n    def create_")
         )
     rows = {row.name: row for row in backend_rows(current(), builtins=False, seconds=4)}
+    blocker.write_text("")  # a call that went on hanging would keep its settings in os.environ
     assert {name: row.status for name, row in rows.items()} == dict.fromkeys(probes, "unavailable") | {
         "local": "ready"
     }
