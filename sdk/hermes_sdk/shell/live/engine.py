@@ -88,8 +88,10 @@ class LiveEngine:
         if not request.internal:
             self._status = turn.status or 0
         outcome = Outcome("exited", turn.status, turn.directory_gone)
-        if turn.dump_damaged and not self._checkpoint_again(turn):
-            outcome.notice = "The shell ended, and this command's changes to its variables were lost."
+        if turn.dump_lost and not self._checkpoint_again(turn):
+            outcome.notice = (
+                "This command's changes to the shell's variables could not be saved, and may be lost."
+            )
         return outcome
 
     def close(self) -> None:
@@ -145,7 +147,7 @@ class LiveEngine:
         self._worker_is_new = False
 
     def _checkpoint_again(self, turn: Turn) -> bool:
-        """A background job wrote into the checkpoint. On new pipes it cannot."""
+        """Usually a background job wrote into the checkpoint. On new pipes it cannot."""
         if turn.died:
             return False
         try:
@@ -164,7 +166,8 @@ class LiveEngine:
             raise
         if turn.failure:
             raise turn.failure
-        if turn.died or (self._supervisor.renewing and self._supervisor.await_worker()):
+        failed = turn.died or turn.dump_lost or not self.in_step
+        if failed or (self._supervisor.renewing and self._supervisor.await_worker()):
             raise StreamEnded("the shell died while it was being set up")
         return turn
 

@@ -21,7 +21,8 @@ class Turn:
         self.directory = b""
         self.directory_gone = False
         self.dump: bytes | None = None
-        self.dump_damaged = False
+        self.dump_lost = False
+        """The command is done, and its checkpoint did not arrive whole."""
         self.died = False
         self.stopped: Ending | None = None
         self.failure: BaseException | None = None
@@ -96,6 +97,7 @@ class Turn:
         elif kind == b"D":
             status, gone, self.directory = payload.split(b" ", 2)
             self.status, self.directory_gone = int(status), gone != b"0"
+            self.dump_lost = self._awaits_state
             self._waiting_since = time.monotonic()
         elif kind == b"F":
             self._free = True
@@ -111,10 +113,11 @@ class Turn:
                 self.status = int(payload)
 
     def _take_state(self) -> None:
+        self.dump_lost = False
         if self._state is not None:
             dump = b"".join(self._state)
-            self.dump_damaged = b"%d" % len(dump) != self._state_size
-            self.dump = None if self.dump_damaged else dump
+            self.dump_lost = b"%d" % len(dump) != self._state_size
+            self.dump = None if self.dump_lost else dump
         self._state, self._awaits_state = None, False
         self._waiting_since = time.monotonic()
 

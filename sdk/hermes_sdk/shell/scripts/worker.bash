@@ -27,7 +27,8 @@ __hermes_dump() {
 
 # Sends the shell's state if it changed. The length shows whether a background job wrote into it.
 __hermes_checkpoint() {
-  __hermes_saved[1]=$(__hermes_dump)
+  # A listing that was cut short gets no length, so that the host keeps the last one.
+  __hermes_saved[1]=$(__hermes_dump) || { builtin printf '\036%sS\037' "${__hermes_link[0]}"; builtin return; }
   [[ ${__hermes_saved[0]-} != "${__hermes_saved[1]}" ]] || builtin return 0
   __hermes_saved=("${__hermes_saved[1]}")
   builtin local LC_ALL=C
