@@ -31,7 +31,8 @@ def status(failure: str, step: Callable[[], str]) -> tuple[str, str]:
 
 def sentence(text: str) -> str:
     """A client's words, as the end of a one-line message."""
-    return " ".join(text.split()).rstrip(".") + "." if text.strip() else "it gave no reason."
+    words = " ".join(text.split()).rstrip(".") or "it gave no reason"
+    return words if words.endswith(("?", "!")) else words + "."
 
 
 def not_enforced(key: str, value: float, reason: str) -> str:
