@@ -30,6 +30,7 @@ _START = r"""\command printf '<job %s>\n' "$(
         \trap '' HUP
         ( \set +m; \export HERMES_COMMAND_ID={tag}; \eval {command} ) >|{files}.out 2>&1 &
         \command printf %s "$!"
+        \command read -r __hermes_stat <"/proc/$!/stat" && \command printf ' %s' "${{__hermes_stat##*) }}"
         \exec >/dev/null
         \command wait "$!"
         \command printf '%s\n' "$?" >|{files}.exit
@@ -38,26 +39,29 @@ _START = r"""\command printf '<job %s>\n' "$(
 """
 
 # A job counts as running until its exit code is written, or it has been dead for longer than that takes.
+# It is known by its number and start time: after a restart of the sandbox the number soon has a new owner.
 # An orphaned subshell does not show the job's tag in /proc, so `stop` also takes its output's writers.
 _STATE = """
 alive() {
     kill -0 "$1" 2>/dev/null || return
     { read -r state <"/proc/$1/stat"; } 2>/dev/null || return 0
-    case ${state##*) } in Z*) return 1 ;; esac
+    set -- "$2" ${state##*) }
+    [ "$2" != Z ] && [ "${21}" = "$1" ]
 }
 report() {
     for try in 1 2 3 4 5 6 7 8 9 10; do
         [ -s "$directory/$1.exit" ] && read -r code <"$directory/$1.exit" && break
-        alive "$2" && code=running && break
+        alive "$2" "$3" && code=running && break
         code=lost
         sleep 0.1 2>/dev/null || sleep 1
     done
     echo "$1 $code $({ wc -c <"$directory/$1.out"; } 2>/dev/null || echo 0)"
 }
 stop() {
-    if [ -s "$directory/$1.exit" ]; then pids=; else pids=$3; fi
+    if [ ! -s "$directory/$1.exit" ] && alive "$3" "$4"; then pids=$3; else pids=; fi
     for file in /proc/[0-9]*/fd/[12]; do
-        [ "$file" -ef "$directory/$1.out" ] && file=${file#/proc/} && pids="$pids ${file%%/*}"
+        [ "$file" -ef "$directory/$1.out" ] && [ -f "$file" ] || continue
+        file=${file#/proc/} && pids="$pids ${file%%/*}"
     done
     hermes_sweep "$2" $pids
 }
@@ -81,7 +85,8 @@ class Jobs:
         self._lock = threading.RLock()
         self._directory = ""
         self._jobs: dict[str, JobInfo] = {}
-        self._pids: dict[str, int] = {}
+        self._processes: dict[str, str] = {}
+        """Each job's number and start time, as `alive` takes them."""
 
     def start(self, command: str, *, cwd: str | None = None, env: Mapping[str, str] | None = None) -> JobInfo:
         """Starts it with the shell's directory, variables, functions and aliases, and returns at once."""
@@ -94,11 +99,11 @@ class Jobs:
             files = f"{self._make_directory()}/{job.id}"
             script = _START.format(tag=self._tag(job.id), command=shlex.quote(command), files=files)
             result = self._environment.execute(script, TIMEOUT, cwd=cwd, env=env, internal=True)
-            started = re.search(r"^<job (\d+)>", result["output"], re.MULTILINE)
+            started = re.search(r"^<job (\d+)(?:(?: \S+){19} (\d+))?.*>", result["output"], re.MULTILINE)
             if not started:
                 cause = result["output"][-500:].strip() or f"exit code {result['exit_code']}"
                 raise BackendError(f"The job did not start: {cause}", hint="Check that the shell can fork.")
-            self._jobs[job.id], self._pids[job.id] = job, int(started[1])
+            self._jobs[job.id], self._processes[job.id] = job, " ".join(started.groups("-"))
         return job
 
     def poll(self, id: str) -> JobInfo:
@@ -151,7 +156,7 @@ class Jobs:
                 return
             stops = "".join(f"{self._stop_line(id)} &\n" for id in self._jobs)
             reports = "".join(
-                f"report {job.id} {self._pids[job.id]}\n" for job in self._jobs.values() if job.running
+                f"report {job.id} {self._processes[job.id]}\n" for job in self._jobs.values() if job.running
             )
             try:
                 self._run(
@@ -172,7 +177,7 @@ class Jobs:
 
     def _stop_line(self, id: str) -> str:
         # The number of a process that has ended may be another's by now.
-        return f"stop {id} {self._tag(id)} {self._pids[id] if self._jobs[id].running else ''}"
+        return f"stop {id} {self._tag(id)} {self._processes[id] if self._jobs[id].running else ''}"
 
     def _make_directory(self) -> str:
         if self._directory:  # a command may have emptied the temporary directory
@@ -187,7 +192,7 @@ class Jobs:
         ids = [id for id in ids if self._jobs[id].running or self._jobs[id].exit_code is not None]
         if not ids:
             return
-        script = _STATE + "".join(f"report {id} {self._pids[id]}\n" for id in ids)
+        script = _STATE + "".join(f"report {id} {self._processes[id]}\n" for id in ids)
         for id, code, size in map(str.split, self._run("look at the jobs", script).decode().splitlines()):
             job = self._jobs[id] = replace(self._jobs[id], output_bytes=int(size))
             if job.running and code != "running":

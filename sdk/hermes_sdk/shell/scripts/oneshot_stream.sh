@@ -14,8 +14,13 @@ hermes_begin() {
 hermes_finish() {
   hermes_release
   # Without /proc, a job that stays behind can be found only by its process group.
-  read -r hs_pid <"$hs_dir/pid"
-  if [ ! -r /proc/self/status ] && kill -s 0 -- "-$hs_pid"; then hs_jobs="$hs_jobs $hs_pid"; fi
+  if [ ! -r /proc/self/status ]; then
+    read -r hs_pid <"$hs_dir/pid"
+    hs_groups="$hs_jobs $hs_pid" hs_jobs=''
+    for hs_pid in $hs_groups; do
+      if kill -s 0 -- "-$hs_pid"; then hs_jobs="$hs_jobs $hs_pid"; fi
+    done
+  fi
   if [ -e "$hs_dir/started" ] || [ ! -d "$hs_dir" ]; then hermes_frame B; fi
   hermes_frame S
   cat "$hs_dir/state"

@@ -61,7 +61,7 @@ hs_attach() {
 hs_renew() {
   local fresh=0 pipes=()
   [[ -z $hs_relay ]] || { kill -KILL "$hs_relay"; wait "$hs_relay"; }
-  if [[ $hs_keeper ]]; then
+  if [[ $1 ]]; then
     (trap '' TERM; exec cat "/proc/self/fd/$1" "/proc/self/fd/$((7 - $1))" 5<&- 6<&- 7<&- 8<&- 9>&- 18>&-) >/dev/null &
   fi
   if [[ -z $hs_keeper ]] || ! hs_attach; then
@@ -122,8 +122,10 @@ hs_quit() {
   exit
 }
 
+# Also forgets a worker that died while idle: by the next command its number may be a stranger's.
 hs_healthy() {
-  [[ -z $hs_relay || -e /proc/$hs_relay ]] && { [[ -e /proc/$hs_keeper ]] || wait "$hs_keeper"; }
+  [[ -z $hs_relay || -e /proc/$hs_relay ]] || { hs_relay=; return 1; }
+  [[ -z $hs_keeper || -e /proc/$hs_keeper ]] || { wait "$hs_keeper" && hs_keeper='' hs_worker=''; }
 }
 
 hs_serve() {

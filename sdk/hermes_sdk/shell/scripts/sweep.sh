@@ -51,10 +51,12 @@ hermes_alive() {
 
 # hermes_sweep ID [PID...]: TERM, about a second of grace, then KILL. A PID's process group goes too.
 hermes_sweep() {
-  hs_id=$1 hs_groups=
+  hs_id=$1 hs_found='' hs_groups=''
   shift
-  hs_found=$*
-  for hs_pid; do hs_groups="$hs_groups -$hs_pid"; done
+  for hs_pid; do
+    # To `kill`, the group -1 means every process.
+    if [ "$hs_pid" -gt 1 ]; then hs_found="$hs_found $hs_pid" hs_groups="$hs_groups -$hs_pid"; fi
+  done
   hermes_find || return 0
   for hs_signal in TERM CONT; do kill -s $hs_signal -- $hs_found $hs_groups; done
   for hs_pause in 0.002 0.01 0.04 0.1 0.15 0.2 0.25 0.25; do
