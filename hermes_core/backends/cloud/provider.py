@@ -133,8 +133,9 @@ class CloudProvider(TerminalEnvironmentProvider):
         return value
 
     def missing(self, *names: str) -> AuthenticationError:
+        listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
         return AuthenticationError(
-            f"{self.display_name} needs {' and '.join(names)}.",
+            f"{self.display_name} needs {listed}.",
             hint=f"Create credentials at {self.credentials_url} and run `hermes setup`.",
         )
 
