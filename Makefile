@@ -7,13 +7,18 @@ PYTEST = $(BIN)/python -m pytest
 # Without cached bytecode every start of the command line takes twice as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint engines bench soak interop pins
+.PHONY: demo test test-old-bash lint engines bench soak interop pins
 
 demo:
 	@PYTHON=$(PYTHON) scripts/demo
 
 test: $(VENV)/ready
 	$(PYTEST) -n auto --dist loadgroup $(ARGS)
+
+test-old-bash: OLD_BASH = $(or $(HERMES_TEST_ENGINES_DIR),/var/tmp/hermes-terminal-engines)/bash-4.4/bin
+test-old-bash: $(VENV)/ready
+	@test -x $(OLD_BASH)/bash || { echo 'bash 4.4 is not installed. Run `make engines`.' >&2; exit 1; }
+	PATH="$(OLD_BASH):$$PATH" $(PYTEST) -n auto tests/shell tests/files/test_jobs.py $(ARGS)
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .

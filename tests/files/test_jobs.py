@@ -7,6 +7,7 @@ from hermes_sdk import FileError, InputError
 from hermes_sdk.jobs import Jobs
 from tests.support.machine import wait_until
 from tests.support.processes import alive
+from tests.support.shells import syntax_error_code
 
 only_live = pytest.mark.parametrize("kind", ["live"])
 
@@ -78,7 +79,7 @@ def test_no_setting_of_the_shell_changes_a_jobs_exit_code(jobs, environment):
 
 def test_a_syntax_error_is_the_jobs_own_failure(jobs):
     job = jobs.wait(jobs.start('echo ")abc').id, timeout=30)
-    assert job.exit_code == 2
+    assert job.exit_code in (2, syntax_error_code("bash"))
     assert jobs.read(job.id)
 
 

@@ -11,7 +11,7 @@ import pytest
 from hermes_sdk import BackendError, FileError, InputError
 from tests.support.machine import wait_until
 from tests.support.processes import running, unique_sleep
-from tests.support.shells import LIVE, ONE_SHOT, make_environment
+from tests.support.shells import LIVE, ONE_SHOT, make_environment, syntax_error_code
 
 pytestmark = pytest.mark.parametrize("kind", LIVE + ONE_SHOT)
 
@@ -28,16 +28,16 @@ AWKWARD = "a 'b' \"c\" \\n $d `e` ü\n\ndeclare -x FAKE=1\nexport FAKE=1\t\x01"
         ("exec echo replaced", "replaced\n", 0),
         ("kill -9 $$", "", 137),
         ("kill -TERM $$", "", 143),
-        ("if then fi", None, 2),
-        ('echo "abc', None, 2),
+        ("if then fi", None, None),
+        ('echo "abc', None, None),
         ("-x 2>/dev/null", "", 127),
     ],
 )
-def test_the_shell_survives_with_its_state(run, machine, command, output, code):
+def test_the_shell_survives_with_its_state(run, kind, machine, command, output, code):
     run("mkdir 'a b' && cd 'a b' && export KEPT=yes")
     result = run(command)
     assert output is None or result[0] == output
-    assert result[1] == code
+    assert result[1] == (syntax_error_code(kind) if code is None else code)
     assert run('false; echo "$PWD $KEPT"') == (f"{machine.work}/a b yes\n", 0)
 
 

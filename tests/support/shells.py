@@ -25,6 +25,13 @@ _TOOLS = (
 )
 
 
+def syntax_error_code(kind):
+    """bash 4.4 gives 1 where later ones and other shells give 2."""
+    if kind.endswith(("dash", "busybox")):
+        return 2
+    return subprocess.run(["bash", "-c", "eval 'if then fi'"], capture_output=True).returncode
+
+
 class Calls(OneShotEnvironment):
     """Like a vendor's API: text only, and no input."""
 

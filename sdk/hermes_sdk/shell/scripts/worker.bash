@@ -23,6 +23,8 @@ __hermes_dump() {
   builtin umask -p
   builtin shopt -p
   builtin set +o
+  # In bash 4.4 `set +o posix` turns these off.
+  builtin shopt -p expand_aliases shift_verbose || ((1))
 }
 
 # Sends the shell's state if it changed. The length shows whether a background job wrote into it.
@@ -63,7 +65,9 @@ __hermes_turn() {
 }
 
 __hermes_begin() {
-  builtin printf '\036%sB%s\037' "${__hermes_link[0]}" "${!-}" >&16
+  # Under `set -u` bash 4.4 refuses an unset $!, even with a default.
+  if [[ -o nounset ]]; then builtin set +u; __hermes[7]=$!; builtin set -u; else __hermes[7]=$!; fi
+  builtin printf '\036%sB%s\037' "${__hermes_link[0]}" "${__hermes[7]}" >&16
   builtin return "${__hermes[1]}"
 }
 
