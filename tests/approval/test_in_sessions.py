@@ -9,6 +9,7 @@ from hermes_core.sessions import Approval
 from hermes_sdk import CommandRefused
 from tests.support.machine import write
 from tests.support.plugins import install_plugin, provider_source
+from tests.support.shells import syntax_error_code
 
 REVIEWER = """
 from hermes_sdk import Review, hookimpl
@@ -138,5 +139,6 @@ def test_explain_runs_nothing(machine, junk):
 
 def test_syntax_errors_and_large_commands_reach_the_shell():
     with open_session() as session:
-        assert [session.run(command).exit_code for command in ("if then fi", 'echo "abc')] == [2, 2]
+        for command in ("if then fi", 'echo "abc'):
+            assert session.run(command).exit_code == syntax_error_code("bash")
         assert session.run(f"echo $(echo {'a' * 1_000_000}) | wc -c").output.strip() == "1000001"
