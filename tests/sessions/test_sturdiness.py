@@ -23,11 +23,12 @@ from tests.support.recording import Box
 pytestmark = pytest.mark.timeout(3600 if SOAK else 300)
 
 # A client like docker's: the shell is behind two pipes, and a process of its own copies between them.
+# It ends when the shell does. A plain pipeline would wait for its first `cat`, and fall silent instead.
 CLIENT = """
 from hermes_sdk import StreamEnvironment
 class Client(StreamEnvironment):
     def start(self, argv):
-        return self.spawn(["sh", "-c", 'cat | "$@" | cat', "sh", *argv])
+        return self.spawn(["bash", "-c", 'exec cat < <(exec "$@" < <(exec cat))', "client", *argv])
 """
 
 
