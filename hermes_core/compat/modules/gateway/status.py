@@ -7,7 +7,7 @@ def get_process_start_time(pid: int) -> int | None:
     """A number that differs when the id has passed to another process. None when there is no such process."""
     try:
         if Path("/proc/self/stat").exists():
-            return int(Path(f"/proc/{int(pid)}/stat").read_text().rpartition(")")[2].split()[19])
+            return int(Path(f"/proc/{int(pid)}/stat").read_bytes().rpartition(b")")[2].split()[19])
         started = subprocess.check_output(
             ["/bin/ps", "-o", "lstart=", "-p", str(pid)], text=True, env={"LC_ALL": "C"}
         )
