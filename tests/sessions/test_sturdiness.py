@@ -3,13 +3,11 @@
 import gc
 import os
 import random
-import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,7 +15,7 @@ import pytest
 from hermes_core import ConnectionLost, open_session
 from tests.support.machine import wait_until, write
 from tests.support.plugins import directory_plugin, provider_source
-from tests.support.processes import SOAK, parent_of, processes_with, require_bwrap
+from tests.support.processes import SOAK, kill, name_of, parent_of, processes_with, require_bwrap
 from tests.support.recording import Box
 
 pytestmark = pytest.mark.timeout(3600 if SOAK else 300)
@@ -41,12 +39,7 @@ def marker(machine, monkeypatch):
 
 def engine_processes(marker):
     """The client, the supervisor, the relay, the keeper and the worker, but not a command's programs."""
-    found = []
-    for pid in processes_with("environ", marker):
-        with suppress(OSError):
-            if Path(f"/proc/{pid}/comm").read_text() in ("bash\n", "cat\n", "sh\n"):
-                found.append(pid)
-    return found
+    return [pid for pid in processes_with("environ", marker) if name_of(pid) in ("bash", "cat", "sh")]
 
 
 @pytest.mark.parametrize("backend", ["local", "client"])
@@ -61,7 +54,7 @@ def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(mac
         session.run("kept=yes")
         for number in range(400 if SOAK else 20):
             victim = generator.choice(engine_processes(marker) or [None])
-            killer = threading.Timer(generator.uniform(0, 0.04), kill, [victim])
+            killer = threading.Timer(generator.uniform(0, 0.04), lambda pid: pid and kill(pid), [victim])
             killer.start()
             try:
                 result = session.run(f"echo {number} >> {log}; sleep 0.02; echo $kept {number}; (exit 7)", 8)
@@ -76,12 +69,6 @@ def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(mac
         assert runs[number] in {7: [1], "did not run": [0]}.get(outcome, [0, 1]), (number, outcome)
     assert set(outcomes.values()) - {7}, "no fault was felt"
     wait_until(lambda: not processes_with("environ", marker))
-
-
-def kill(pid):
-    with suppress(ProcessLookupError):
-        if pid:
-            os.kill(pid, signal.SIGKILL)
 
 
 def test_our_own_death_at_any_moment_leaves_nothing_that_prune_misses(machine, marker):

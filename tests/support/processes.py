@@ -2,7 +2,9 @@
 
 import functools
 import os
+import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -18,14 +20,9 @@ def unique_sleep():
 
 def processes_with(part, text):
     """The live processes whose `cmdline` or `environ` holds the text, in any namespace."""
-    found = []
-    for path in Path("/proc").glob(f"[0-9]*/{part}"):
-        try:
-            if text.encode() in path.read_bytes().replace(b"\0", b" "):
-                found.append(int(path.parent.name))
-        except OSError:
-            continue
-    return found
+    # Not `Path.glob`: it raises ProcessLookupError when a process ends while it looks.
+    pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    return [pid for pid in pids if text.encode() in _read(pid, part).replace(b"\0", b" ")]
 
 
 def running(sleep):
@@ -36,12 +33,26 @@ def parent_of(pid):
     return int(_read(pid, "stat").rpartition(b") ")[2].split()[1])
 
 
+def children_of(pid):
+    return [int(child) for child in _read(pid, f"task/{pid}/children").split()]
+
+
+def name_of(pid):
+    return os.fsdecode(_read(pid, "comm")).removesuffix("\n")
+
+
+def kill(pid):
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
+
+
 def alive(pid):
     """A zombie is not."""
     return _read(pid, "stat").rpartition(b") ")[2][:1] not in (b"", b"Z")
 
 
 def _read(pid, part):
+    """Empty for a process that has ended, which any may do at any moment."""
     try:
         return Path(f"/proc/{pid}/{part}").read_bytes()
     except OSError:

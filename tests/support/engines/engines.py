@@ -1,14 +1,12 @@
 """The five engines. Each is a context manager; `settings` is the configuration that selects it."""
 
-import os
 import shutil
-import signal
 import socket
-from pathlib import Path
 
 from tests.support.engines.daemon import Daemon
 from tests.support.engines.registry import fill_registry
 from tests.support.engines.requirements import CACHE, SYSTEM_PATH
+from tests.support.processes import children_of, kill, name_of
 
 DEBIAN = "test.local/debian:1"
 BUSYBOX = "test.local/busybox:1"
@@ -95,21 +93,11 @@ class Sshd(Daemon):
 
     def drop_connections(self):
         """Kills the server's end of every connection, as a network failure would."""
-
-        def children(pid):
-            try:
-                return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            except FileNotFoundError:
-                return []
-
-        def is_sshd(pid):
-            return Path(f"/proc/{pid}/comm").read_text() == "sshd\n"
-
-        [init] = children(self.process.pid)
-        [listener] = filter(is_sshd, children(children(init)[0]))
-        for connection in children(listener):
-            for pid in (connection, *children(connection)):
-                os.kill(int(pid), signal.SIGKILL)
+        [init] = children_of(self.process.pid)
+        [listener] = [pid for pid in children_of(children_of(init)[0]) if name_of(pid) == "sshd"]
+        for connection in children_of(listener):
+            for pid in (connection, *children_of(connection)):
+                kill(pid)
 
 
 class Kubernetes(Daemon):
