@@ -45,3 +45,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.cls and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}.{item.cls.__name__}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Tests wait on shells and engines for much of their time, so one worker a core leaves cores idle."""
+    return (yield) + 2
