@@ -3,11 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 PYTEST = $(BIN)/python -m pytest
+ENGINES = $(or $(HERMES_TEST_ENGINES_DIR),/var/tmp/hermes-terminal-engines)
 
 # Without cached bytecode every start of the command line takes twice as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-old-bash lint engines bench soak interop pins
+.PHONY: demo test test-old-bash test-newest test-lowest lint engines bench soak interop pins
 
 demo:
 	@PYTHON=$(PYTHON) scripts/demo
@@ -15,17 +16,31 @@ demo:
 test: $(VENV)/ready
 	$(PYTEST) -n auto --dist loadgroup $(ARGS)
 
-test-old-bash: OLD_BASH = $(or $(HERMES_TEST_ENGINES_DIR),/var/tmp/hermes-terminal-engines)/bash-4.4/bin
+test-old-bash: OLD_BASH = $(ENGINES)/bash-4.4/bin
 test-old-bash: $(VENV)/ready
 	@test -x $(OLD_BASH)/bash || { echo 'bash 4.4 is not installed. Run `make engines`.' >&2; exit 1; }
 	PATH="$(OLD_BASH):$$PATH" $(PYTEST) -n auto tests/shell tests/files/test_jobs.py $(ARGS)
+
+test-newest: NEWEST = $(ENGINES)/python-newest/bin/python3
+test-newest: CORE = approval compat config diagnostics files plugins release sessions shell \
+	project/test_main_commands.py doors/test_every_door.py
+test-newest:
+	@$(NEWEST) --version || { echo 'The newest Python is not installed. Run `make engines`.' >&2; exit 1; }
+	$(MAKE) .venv-newest/ready PYTHON=$(NEWEST) VENV=.venv-newest
+	.venv-newest/bin/python -m pytest -n auto --dist loadgroup -m 'not engine and not install' \
+		$(CORE:%=tests/%) $(ARGS)
+
+test-lowest: .venv-lowest/floors
+	HERMES_TEST_LOWEST=1 .venv-lowest/bin/python -m pytest -n auto tests/project/test_main_commands.py \
+		tests/approval/test_classifier.py tests/config/test_variables.py tests/release/test_plugins.py \
+		$(patsubst %,tests/doors/test_%.py,gateway_guard gateway_sessions gateway_settings mcp setup shell) $(ARGS)
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	shellcheck .ci/run scripts/demo scripts/engines/install sdk/hermes_sdk/shell/scripts/*
+	shellcheck .ci/run scripts/demo scripts/engines/install sdk/hermes_sdk/shell/scripts/*sh
 
 engines:
 	scripts/engines/install
@@ -50,4 +65,13 @@ $(VENV)/ready: pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraints constraints.txt --group dev --editable '.[server,mcp,modal,daytona,vercel]'
+	touch $@
+
+# The test tools come second, so that they raise no floor.
+.venv-lowest/floors: $(VENV)/ready
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode \
+		--resolution lowest-direct --editable '.[server,mcp]'
+	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode \
+		$$(grep -E '^(httpx|pytest-timeout|pytest-xdist)==' constraints.txt)
 	touch $@
