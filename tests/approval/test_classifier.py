@@ -3,7 +3,6 @@
 import random
 import shlex
 import subprocess
-import sys
 
 import pytest
 
@@ -165,22 +164,6 @@ def test_any_text_gets_a_verdict():
     chance = random.Random(1)
     for _ in range(5000):
         assert decision("".join(chance.choices(pieces, k=chance.randint(1, 12)))) in ("allow", "ask")
-
-
-def test_plain_commands_do_not_load_tree_sitter():
-    code = """
-import sys
-from hermes_core.policy.approval import ApprovalPolicy
-policy = ApprovalPolicy(skip_guards=False, mode="manual", deny=["x"], allowlist=())
-for command in ("true", "echo 'hi' | cat > f", "echo $(date)"):
-    policy.judge(command)
-    print("tree_sitter" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
-        "False",
-        "False",
-        "True",
-    ]
 
 
 def test_the_manual_names_every_rule():

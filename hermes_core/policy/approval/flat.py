@@ -1,7 +1,7 @@
 """Reads a script as a flat run of commands, pipes, redirections and here-documents.
 
-That is exact for most commands, at a fraction of the cost of a syntax tree. It is also the best effort for a
-script that tree-sitter cannot parse: it then pairs brackets, and knows no grammar beyond that.
+This is the best effort for a script that tree-sitter cannot parse. It pairs brackets, and knows no grammar
+beyond that.
 """
 
 import re
@@ -22,19 +22,10 @@ _TOKEN = re.compile(
 )
 _PLAIN_ARGUMENTS = re.compile(r"(?> ++[\w./=:,@%+*~-]++(?![^ \n;|&]))++")
 _KEYWORDS = frozenset("! { } if then elif else fi while until do done esac".split())  # noqa: SIM905
-_COMPOUND = _KEYWORDS | {"for", "case", "select", "function", "[["}
-
-
-class Nested(Exception):
-    """The script has substitutions or compound commands, which need a syntax tree."""
-
-
-def read_exactly(script: str) -> list[Command]:
-    return _Reader(script, exact=True).read()
 
 
 def read_loosely(script: str) -> list[Command]:
-    return _Reader(script, exact=False).read()
+    return _Reader(script).read()
 
 
 def substitutions_in(text: str) -> list[Command]:
@@ -45,9 +36,8 @@ def substitutions_in(text: str) -> list[Command]:
 
 
 class _Reader:
-    def __init__(self, script: str, *, exact: bool) -> None:
+    def __init__(self, script: str) -> None:
         self._script = script
-        self._exact = exact
         self._position = 0
         self._commands: list[Command] = []
         self._current = Command([])
@@ -72,34 +62,24 @@ class _Reader:
         if "$(" in word or "`" in word:
             literal = rf"({DOUBLE_QUOTED})|\\.|{C_QUOTED}|{SINGLE_QUOTED}"
             self._substitute(command, re.sub(literal, r"\1", word, flags=re.DOTALL))
-        if self._exact and word.startswith("(("):  # arithmetic, or two subshells
-            raise Nested
         if operator in ("<<", "<<-"):
             self._awaiting_body.append((command, operator, word))
         elif operator:
             command.redirect(operator, unquote(word))
-        elif command.words or word not in _COMPOUND:
+        elif command.words or word not in _KEYWORDS:
             command.words += expand(word)
             if plain := _PLAIN_ARGUMENTS.match(self._script, self._position):  # many words in one step
                 command.words += plain[0].split()
                 self._position = plain.end()
-        elif self._exact:
-            raise Nested
-        elif word not in _KEYWORDS:
-            command.words.append(word)
 
     def _substitute(self, command: Command, text: str) -> None:
         if "$(" in text or "`" in text:
-            if self._exact:
-                raise Nested
             inner = substitutions_in(text)
             command.substituted += inner
             self._commands += inner
 
     def _separator(self, separator: str, *, in_word: bool = False) -> None:
         if separator in "()`":
-            if self._exact:
-                raise Nested
             self._bracket(separator, in_word=in_word)
             return
         ended = self._end_command()

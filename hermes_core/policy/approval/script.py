@@ -2,7 +2,8 @@
 
 from hermes_core.policy.approval.command import MAX_CHARACTERS, MAX_NESTING, TOO_DEEP, Command, TooComplex
 from hermes_core.policy.approval.context import Context
-from hermes_core.policy.approval.flat import Nested, read_exactly, read_loosely
+from hermes_core.policy.approval.flat import read_loosely
+from hermes_core.policy.approval.tree import read_tree
 from hermes_core.policy.approval.wrappers import runs_its_input, wrapped
 
 _MAX_TREE_CHARACTERS = 200_000  # a tree takes seconds and hundreds of megabytes for each megabyte of words
@@ -19,14 +20,7 @@ def commands_in(script: str, cwd: str = "") -> list[Command]:
 
 
 def _parse(script: str) -> list[Command]:
-    try:
-        return read_exactly(script)
-    except Nested:
-        if len(script) > _MAX_TREE_CHARACTERS:
-            return read_loosely(script)
-    from hermes_core.policy.approval.tree import read_tree
-
-    commands = read_tree(script)
+    commands = read_tree(script) if len(script) <= _MAX_TREE_CHARACTERS else None
     return read_loosely(script) if commands is None else commands
 
 
