@@ -1,7 +1,6 @@
 """A plugin's small store of JSON values, in the file where Hermes Agent keeps it."""
 
 import json
-import os
 import re
 from hashlib import sha256
 from pathlib import Path
@@ -11,6 +10,7 @@ from filelock import FileLock
 
 from hermes_core.compat.host import current_host
 from hermes_sdk import InputError, PluginError
+from hermes_sdk._atomic import new_file
 
 QUOTA_BYTES = 10 * 1024 * 1024
 
@@ -33,10 +33,8 @@ class PluginState:
                 raise InputError(
                     f"{self.path} would pass its limit of 10 MiB.", hint="Use files in data_dir."
                 )
-            draft = self.path.with_suffix(".new")
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            with new_file(self.path, locked=True) as file:
                 file.write(data)
-            draft.replace(self.path)
 
     def _read(self) -> dict[str, Any]:
         try:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import posixpath
 import shutil
 import tarfile
@@ -10,6 +11,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from hermes_core.compat.host import current_host
+from hermes_sdk._atomic import new_file
 
 MAX_BYTES = 2 * 1024**3
 
@@ -84,8 +86,7 @@ def _new_file(remote: str, folders: Mapping[PurePosixPath, Path]) -> Path | None
 def _replace(target: Path, source: Path) -> None:
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.hermes-sync")
-    shutil.copyfile(source, draft)
-    if target.exists():
-        shutil.copymode(target, draft)
-    draft.replace(target)
+    with source.open("rb") as data, new_file(target, mode=0o666) as file:
+        if target.exists():
+            os.fchmod(file.fileno(), target.stat().st_mode & 0o7777)
+        shutil.copyfileobj(data, file)

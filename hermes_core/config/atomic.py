@@ -1,15 +1,17 @@
-"""Changes files under a lock, so that no reader, crash or full disk ever meets half of one."""
+"""Edits settings files under a lock, all or none, and keeps their encoding, mode and owner."""
 
 import os
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
 from hermes_core.config.textfile import TextFile, decode, read_file
 from hermes_sdk import ConfigError
+from hermes_sdk._atomic import new_file
 
 LOCK_SECONDS = 60
 
@@ -21,17 +23,16 @@ def rewrite(edits: Mapping[Path, Callable[[str], str]]) -> bool:
             targets = {path: Path(os.path.realpath(path)) for path in edits}  # a link stays a link
             for path, target in sorted(targets.items(), key=lambda pair: pair[1]):
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                stack.enter_context(FileLock(_beside(target, "lock"), timeout=LOCK_SECONDS))
-                _hand_over(_beside(target, "lock"), like=target)
+                lock = target.with_name(f".{target.name.lstrip('.')}.lock")
+                stack.enter_context(FileLock(lock, timeout=LOCK_SECONDS))
+                _hand_over(lock, like=target)
             drafts = {}
             for path, edit in edits.items():
                 if (data := _edited(path, edit)) is not None:
-                    # The lock makes one name enough, and the next write clears what a killed one left.
-                    draft = drafts[path] = _beside(targets[path], "new")
-                    stack.callback(draft.unlink, missing_ok=True)
-                    _write(draft, data, like=targets[path])
-            for path, draft in drafts.items():
-                os.replace(draft, targets[path])
+                    draft = drafts[path] = stack.enter_context(ExitStack())
+                    _fill(draft.enter_context(new_file(targets[path], locked=True)), data, like=targets[path])
+            for path in drafts:
+                drafts[path].close()  # replaces the file
             return bool(drafts)
     except Timeout as error:
         raise ConfigError(
@@ -42,10 +43,6 @@ def rewrite(edits: Mapping[Path, Callable[[str], str]]) -> bool:
             f"{path} could not be written: {error.strerror}. It is unchanged.",
             hint="Check the free space, and the owner and mode of the file and of its directory.",
         ) from error
-
-
-def _beside(target: Path, suffix: str) -> Path:
-    return target.with_name(f".{target.name.lstrip('.')}.{suffix}")
 
 
 def _hand_over(path: Path, like: Path) -> None:
@@ -75,15 +72,12 @@ def _edited(path: Path, edit: Callable[[str], str]) -> bytes | None:
     return data
 
 
-def _write(draft: Path, data: bytes, like: Path) -> None:
-    old = like.stat() if like.exists() else None
-    if old and not (stat.S_ISREG(old.st_mode) and os.access(like, os.W_OK)):
-        raise PermissionError(0, "it is read-only")
-    draft.unlink(missing_ok=True)
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        _hand_over(draft, like)
-        if old:
-            os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+def _fill(file: IO[bytes], data: bytes, like: Path) -> None:
+    _hand_over(Path(file.name), like)
+    if like.exists():
+        if not (like.is_file() and os.access(like, os.W_OK)):
+            raise PermissionError(0, "it is read-only")
+        os.fchmod(file.fileno(), stat.S_IMODE(like.stat().st_mode))
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())

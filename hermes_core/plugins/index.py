@@ -1,11 +1,15 @@
 """Remembers what was read from files, for as long as none of those files changes."""
 
+import json
+import logging
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from hermes_sdk._atomic import new_file
 
 VERSION = 2
 
@@ -61,21 +65,15 @@ class Index:
         """A machine without plugins gets no file."""
         if not self._changed:
             return
-        import json
-        import logging
-
         kept = {
             key: entry for key, entry in _entries.copy().items() if entry.value and self._is_current(entry)
         }
-        draft = self._file.with_name(f".{self._file.name}.{os.getpid()}.{id(self)}")
         try:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft.write_text(json.dumps({"version": VERSION, "entries": kept | self._used}))
-            draft.replace(self._file)
+            with new_file(self._file) as file:
+                file.write(json.dumps({"version": VERSION, "entries": kept | self._used}).encode())
         except OSError as error:
             logging.getLogger("hermes").debug("Plugins will be looked up afresh next time: %s", error)
-            with suppress(OSError):
-                draft.unlink()
 
     def _is_current(self, entry: _Entry) -> bool:
         for path, known in entry.stamps.items():
@@ -98,10 +96,7 @@ def stamp(path: str) -> Stamp:
 def _restore(file: Path) -> None:
     # An index that is absent, damaged or of another version is rebuilt.
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        data = file.read_bytes()
-        import json
-
-        stored = json.loads(data)
+        stored = json.loads(file.read_bytes())
         if stored["version"] == VERSION:
             for key, (value, stamps) in stored["entries"].items():
                 _entries.setdefault(key, _Entry(value, dict(stamps)))

@@ -9,6 +9,7 @@ from typing import Any
 from hermes_core.config import Scope
 from hermes_core.policy.identity import profile_identity
 from hermes_sdk import FileError
+from hermes_sdk._atomic import new_file
 
 VERSION = 1
 
@@ -36,24 +37,15 @@ def read_record(path: Path) -> dict[str, Any] | None:
 
 def write_record(path: Path, record: dict[str, Any], *, replace: bool = True) -> None:
     """Atomic, with mode 0600. Without `replace`, the first writer wins."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         private_directory(path.parent)
-        with open(draft, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            json.dump({"version": VERSION, **record}, file)
-        if replace:
-            os.replace(draft, path)
-        else:
-            with suppress(FileExistsError):
-                os.link(draft, path)
+        with new_file(path, overwrite=replace) as file:
+            file.write(json.dumps({"version": VERSION, **record}).encode())
     except OSError as error:
         raise FileError(
             f"{path} cannot be written: {error.strerror}.",
             hint="Check the free space and the directory's owner.",
         ) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def identity_of(scope: Scope) -> str:

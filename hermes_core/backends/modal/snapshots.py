@@ -1,13 +1,12 @@
 """The host's record of a sandbox's snapshots. Modal keeps the images, but nothing there names them."""
 
 import json
-import os
-import tempfile
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hermes_sdk import BackendError
+from hermes_sdk._atomic import new_file
 
 VERSION = 1
 KEPT_SECONDS = 30 * 24 * 3600
@@ -52,9 +51,9 @@ class SnapshotRecord:
     def add(self, snapshot: Snapshot) -> None:
         expired = time.time() - KEPT_SECONDS
         kept = [old for old in self.read() if old.taken > expired and old.image_id != snapshot.image_id]
-        with tempfile.NamedTemporaryFile("w", dir=self._path.parent, delete=False) as draft:
-            json.dump({"version": VERSION, "snapshots": [asdict(each) for each in (*kept, snapshot)]}, draft)
-        os.replace(draft.name, self._path)
+        record = {"version": VERSION, "snapshots": [asdict(each) for each in (*kept, snapshot)]}
+        with new_file(self._path) as file:
+            file.write(json.dumps(record).encode())
 
     def delete(self) -> None:
         self._path.unlink(missing_ok=True)

@@ -9,12 +9,12 @@ import shutil
 import stat
 import tarfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from hermes_sdk._atomic import new_file, replacing
 from hermes_sdk.errors import FileError
-from hermes_sdk.files.remote import unique_name
 
 _DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 
@@ -46,15 +46,15 @@ def _parts(name: str) -> list[str]:
 
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, parts: list[str], target: Path) -> bool:
-    name = parts[-1]
+    name = Path(parts[-1])
     with _opened(target, parts[:-1]) as parent:
         if member.isdir():
-            os.close(_enter(parent, name, member.mode & 0o777 | 0o700))
+            os.close(_enter(parent, parts[-1], member.mode & 0o777 | 0o700))
         elif member.issym() and _stays_inside(member.linkname, depth=len(parts) - 1):
-            with _replacing(parent, name) as temporary:
+            with replacing(name, dir_fd=parent) as temporary:
                 os.symlink(member.linkname, temporary, dir_fd=parent)
         elif member.isreg() and (content := archive.extractfile(member)):
-            with new_file(parent, name) as file:
+            with new_file(name, dir_fd=parent) as file:
                 shutil.copyfileobj(content, file)
                 file.flush()
                 os.fchmod(file.fileno(), member.mode & 0o777)
@@ -66,11 +66,11 @@ def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, parts: list[str]
     return True
 
 
-def _hard_link(target: Path, original: list[str], parent: int, name: str) -> bool:
+def _hard_link(target: Path, original: list[str], parent: int, name: Path) -> bool:
     with _opened(target, original[:-1]) as home:
         if not stat.S_ISREG(os.stat(original[-1], dir_fd=home, follow_symlinks=False).st_mode):
             return False
-        with _replacing(parent, name) as temporary:
+        with replacing(name, dir_fd=parent) as temporary:
             os.link(original[-1], temporary, src_dir_fd=home, dst_dir_fd=parent)
     return True
 
@@ -105,28 +105,6 @@ def _enter(parent: int, name: str, mode: int) -> int:
     return os.open(name, _DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
 
 
-@contextmanager
-def _replacing(parent: int, name: str) -> Iterator[str]:
-    temporary = unique_name("part")
-    try:
-        yield temporary
-        os.replace(temporary, name, src_dir_fd=parent, dst_dir_fd=parent)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(temporary, dir_fd=parent)
-
-
-@contextmanager
-def new_file(parent: int, name: str) -> Iterator[IO[bytes]]:
-    """A private file that takes the place of `name` once it is complete."""
-    with _replacing(parent, name) as temporary:
-        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
-        with open(descriptor, "wb") as file:
-            yield file
-
-
-@contextmanager
-def new_file_at(path: Path) -> Iterator[IO[bytes]]:
+def new_file_at(path: Path) -> AbstractContextManager[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _opened(path.parent, ()) as parent, new_file(parent, path.name) as file:
-        yield file
+    return new_file(path)
