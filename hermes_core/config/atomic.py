@@ -9,9 +9,10 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from hermes_core.config.textfile import TextFile, decode, read_file
+from hermes_core.config.textfile import read_file, settings_text
 from hermes_sdk import ConfigError
 from hermes_sdk._atomic import new_file
+from hermes_sdk._text import TextFile
 
 LOCK_SECONDS = 60
 
@@ -57,7 +58,7 @@ def _edited(path: Path, edit: Callable[[str], str]) -> bytes | None:
     text = edit(file.text)
     if text == file.text:
         return None
-    if file.encoding == "latin-1" and not text.isascii():
+    if not file.encoding.startswith("utf") and not text.isascii():
         problem = ConfigError(
             f"{path} is not in UTF-8, and cannot hold that value.", hint="Save it as UTF-8."
         )
@@ -67,7 +68,7 @@ def _edited(path: Path, edit: Callable[[str], str]) -> bytes | None:
         data = file.encode(text)
     except UnicodeError as error:
         raise problem from error
-    if decode(data, path).text != text:
+    if settings_text(data, path).text != text:
         raise problem
     return data
 

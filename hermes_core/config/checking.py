@@ -11,14 +11,14 @@ from hermes_core.config.keys import (
     kind_of,
     split_key,
 )
-from hermes_core.config.kinds import MAPPING, VARIABLE_NAME, Kind, natural
 from hermes_core.config.problems import Level, Problem
 from hermes_core.config.secrets import masked
 from hermes_core.config.spelling import intended_key
-from hermes_core.config.textfile import MAX_CHARACTERS, MAX_DEPTH
 from hermes_core.config.tree import Leaf, Origin, Tree, nest
 from hermes_core.config.variables import expand, referenced_names
 from hermes_sdk import ConfigError
+from hermes_sdk._kinds import MAPPING, VARIABLE_NAME, Kind, natural
+from hermes_sdk._text import MAX_CHARACTERS, MAX_DEPTH
 
 _ENOUGH_PROBLEMS = 200  # looking for the intended key is slow, and nobody reads more
 

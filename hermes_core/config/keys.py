@@ -3,17 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from hermes_core.config.kinds import (
-    BOOLEAN,
-    MAPPING,
-    TEXT,
-    VARIABLE_NAME,
-    Kind,
-    list_of,
-    matching,
-    number,
-    one_of,
-)
+from hermes_sdk._kinds import BOOLEAN, MAPPING, TEXT, VARIABLE_NAME, Kind, list_of, matching, number, one_of
 
 KeyPath = tuple[str, ...]
 

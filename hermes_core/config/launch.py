@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hermes_core.config.kinds import Bare
 from hermes_sdk import ConfigError
+from hermes_sdk._text import Bare
 
 _carried: dict[str, tuple[str | None, str]] = {}  # name: (the inherited value, ours)
 _carrying = threading.Lock()

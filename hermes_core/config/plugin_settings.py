@@ -1,27 +1,21 @@
 """Checks `plugins.entries.NAME.settings` against the plugin's `config_schema`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hermes_core.config.checking import checked
 from hermes_core.config.keys import KeyPath
-from hermes_core.config.kinds import ANYTHING, BOOLEAN, MAPPING, TEXT, Kind, list_of, natural, number, one_of
 from hermes_core.config.problems import Problem
 from hermes_core.config.spelling import closest
 from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, plain
 from hermes_sdk import ConfigError
-from hermes_sdk.manifest import SettingSpec
+from hermes_sdk._kinds import declared, natural
 
-Schema = Mapping[str, SettingSpec]
+if TYPE_CHECKING:  # `hermes config get` needs no manifest
+    from hermes_sdk.manifest import SettingSpec
 
-_KINDS = {
-    "str": TEXT,
-    "int": number("a whole number", as_type=int),
-    "float": number("a number", as_type=float),
-    "bool": BOOLEAN,
-    "list": list_of("a list, such as [a, b]", ANYTHING),
-    "dict": MAPPING,
-}
+Schema = Mapping[str, "SettingSpec"]
+"""A plugin's `config_schema`."""
 
 
 def settings_path(plugin: str) -> KeyPath:
@@ -60,7 +54,7 @@ def check_setting(path: KeyPath, value: Any, schema: Schema, origin: Origin) -> 
             f"{origin}: {key} is a secret, which does not belong in config.yaml.",
             hint=f"Keep it in .env: hermes config set {spec.env or path[-1].upper()} VALUE",
         )
-    return natural(checked(path, value, _kind(spec), origin))
+    return natural(checked(path, value, declared(spec.type, spec.choices, spec.default), origin))
 
 
 def _setting(path: KeyPath, given: Tree | Leaf | None, schema: Schema) -> Tree | Leaf | None:
@@ -77,18 +71,3 @@ def _setting(path: KeyPath, given: Tree | Leaf | None, schema: Schema) -> Tree |
         key = ".".join(path)
         raise ConfigError(f"{key} is required.", hint=f"Set it with: hermes config set {key} VALUE")
     return Leaf(spec.default, Origin("default"))
-
-
-def _kind(spec: SettingSpec) -> Kind:
-    kind = _KINDS[spec.type]
-    if not spec.choices or kind.merges:
-        return kind
-    choice = one_of(spec.choices)
-    if spec.type == "list":
-        return list_of(f"a list in which each item is {choice.allowed}", choice)
-
-    def read(value: Any) -> Any:
-        typed = kind.read(value)
-        return typed if typed in spec.choices else choice.read(typed)
-
-    return Kind(choice.allowed, read)

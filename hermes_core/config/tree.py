@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hermes_core.config.keys import KeyPath
-from hermes_core.config.kinds import natural
+from hermes_sdk._kinds import natural
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_core.config.dotenv_file import require_within_limits, statements, with_variable
 from hermes_core.config.keys import SECTIONS, SETTINGS, VARIABLE_KEYS, kind_of, split_key
-from hermes_core.config.kinds import VARIABLE_NAME, Bare, structured
 from hermes_core.config.layers import Layer, given_layer, variable_layer
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, LOCATION_VARIABLES
 from hermes_core.config.problems import PinnedError
@@ -19,6 +18,8 @@ from hermes_core.config.sources import values_of
 from hermes_core.config.tree import Leaf, Origin, find, leaves, plain
 from hermes_core.config.variables import Variable, expand
 from hermes_sdk import ConfigError
+from hermes_sdk._kinds import VARIABLE_NAME, structured
+from hermes_sdk._text import Bare
 
 if TYPE_CHECKING:
     from hermes_core.config.plugin_settings import Schema
@@ -77,7 +78,7 @@ def update_list(scope: Scope, key: str, *, add: Collection[str] = (), remove: Co
     """Changes a list as the file holds it at that moment, so that two writers both get their way."""
     from hermes_core.config.atomic import rewrite
     from hermes_core.config.yaml_editor import value_at, with_value
-    from hermes_core.config.yaml_reader import parse
+    from hermes_sdk._yaml import parse
 
     _require_unpinned(scope, key, "set")
     path, config = split_key(key), scope.home / CONFIG_FILE

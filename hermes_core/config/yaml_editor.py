@@ -11,11 +11,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from hermes_core.config.keys import KeyPath
-from hermes_core.config.kinds import Bare, natural
 from hermes_core.config.textfile import newline_of
 from hermes_core.config.tree import nest
-from hermes_core.config.yaml_reader import Node, parse
 from hermes_sdk import ConfigError
+from hermes_sdk._kinds import natural
+from hermes_sdk._text import Bare
+from hermes_sdk._yaml import Node, parse
 
 # Text that every version of YAML reads as text, in a block and between brackets alike.
 _SAFE = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z_/][\w./@-]*(:[\w./@-]+)*", re.I | re.A)

@@ -1,92 +1,174 @@
-"""Reads a manifest into values that JSON can hold, without YAML 1.1's guesses."""
+"""The one YAML reader. Its nodes keep their place in the text, and it has limits on size and depth."""
 
-import codecs
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import yaml
 
-MAX_BYTES = 256 * 1024
-MAX_VALUES = 20_000
+from hermes_sdk._text import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES, Bare
+from hermes_sdk.errors import ConfigError
+
+_TOO_DEEP = f"the nesting exceeds the limit of {MAX_DEPTH} levels", "Flatten it."
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = ("", "~", "null", "Null", "NULL")
+_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
+# Text pasted from a web page is indented with no-break spaces, which YAML takes for part of a key.
+_PASTED_SPACE = re.compile("(?m)(?:^[ \xa0]*(?:-[ \xa0]*)?|:\xa0+)")
+# What Windows punctuation in a comment becomes when read as Latin-1.
+_LEGACY_PUNCTUATION = re.compile("[\x80-\x9f]")
 
 
-def read_mapping(path: Path) -> dict[str, Any]:
-    """Raises OSError, or ValueError with the line and the cause."""
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"it is larger than {MAX_BYTES // 1024} KiB")
-    text = _decode(data).replace("\N{NO-BREAK SPACE}", " ")  # as in text copied from a web page
-    try:
-        documents = [_Values().of(node) for node in yaml.compose_all(text, yaml.SafeLoader)]
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
-        raise ValueError(f"{line}{cause}") from error
-    except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from error
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    match [document for document in documents if document is not None]:
-        case []:
-            return {}
-        case [dict() as mapping]:
-            return mapping
-    raise ValueError("it must be one mapping of `key: value` lines")
+class Node(NamedTuple):
+    value: Any
+    """None, text, a list of nodes, or a dict of (key node, value node) by key."""
+    line: int
+    start: int
+    end: int
+    style: str = "scalar"
+    """`scalar`, `block`, `flow` or `alias`."""
+    height: int = 0
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, (_, node) in self.value.items()}
+        return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
 
 
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+def parse(text: str, source: object, *, lenient: bool = False) -> Node:
+    """A file of `key: value` lines. Its value is a dict, or None if it holds nothing.
+
+    `lenient` is for a file that the user cannot repair. It passes over unknown tags, and uses PyYAML's slower
+    parser, which also takes `{default:, type: str}`.
+    """
+    root = _Reader(text, source, lenient).document()
+    if not isinstance(root.value, dict | None):
+        raise ConfigError(
+            f"{source}, line {root.line}: the file must hold `key: value` lines.",
+            hint="For example: name: value",
+        )
+    return root
 
 
-class _Values:
-    """Counts as it converts, because aliases can make a short file describe a huge value."""
-
-    def __init__(self) -> None:
-        self._count = 0
-
-    def of(self, node: yaml.Node) -> Any:
-        self._count += 1
-        if self._count > MAX_VALUES:
-            raise ValueError(f"it has more than {MAX_VALUES} values")
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.of(item) for item in node.value]
-        return _scalar(node.tag.rpartition(":")[2], node.value)
-
-    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        for key, value in node.value:
-            line = key.start_mark.line + 1
-            if not isinstance(key, yaml.ScalarNode):
-                raise ValueError(f"line {line}: a key must be a name")
-            converted = self.of(value)
-            if own.setdefault(key.value, converted) != converted:
-                raise ValueError(f"line {line}: {key.value} is given twice")
-        merged = own.pop("<<", [])
-        for base in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(base, dict):
-                raise ValueError(f"line {node.start_mark.line + 1}: << takes mappings")
-            own = base | own
-        return own
+def parse_value(text: str) -> Any:
+    return _Reader(str(text), "The value").document().plain()
 
 
-def _scalar(tag: str, text: str) -> object:
-    """`on`, `1.10`, `010`, `22:22` and dates stay text. The field's own type converts them later."""
-    if tag == "null":
-        return None
-    if tag == "bool" and text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if tag in ("int", "float"):
+def key_lines(node: Node, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
+    if isinstance(node.value, dict):
+        for name, (key, child) in node.value.items():
+            yield (*path, name), key.line
+            yield from key_lines(child, (*path, name))
+
+
+class _Reader:
+    """Works on events, so that a limit stops the parser before the damage is done."""
+
+    def __init__(self, text: str, source: object, lenient: bool = False) -> None:
+        if not text.isascii():  # each replacement keeps the length, and so every position
+            text = _PASTED_SPACE.sub(lambda match: match[0].replace("\xa0", " "), text)
+            text = _LEGACY_PUNCTUATION.sub("\ufffd", text)
+        self.text = text
+        self.source = source
+        self.lenient = lenient
+        self.events: Iterator[Any] = yaml.parse(text, yaml.SafeLoader if lenient else _Loader)
+        self.anchors: dict[str, tuple[Node, int, int]] = {}
+        self.nodes = self.characters = 0
+
+    def document(self) -> Node:
+        root = Node(None, 1, len(self.text), len(self.text))
         try:
-            number = int(text) if tag == "int" else float(text)
-        except ValueError:
-            return text
-        return number if str(number) == text else text
-    return text
+            for event in self.events:
+                if isinstance(event, yaml.NodeEvent) and (node := self.node(event, 0)).value is not None:
+                    if root.value is not None:
+                        raise self.error(node.line, "a second document starts", "Remove the `---` above it.")
+                    root = node
+        except yaml.MarkedYAMLError as error:
+            raise self.syntax_error(error) from error
+        except (yaml.YAMLError, UnicodeError) as error:
+            odd = re.search("[\0-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]|$", self.text)
+            line = self.text.count("\n", 0, odd.start() if odd else 0) + 1
+            raise self.error(line, "YAML does not allow a control character", "Remove it.") from error
+        return root
+
+    def node(self, event: Any, depth: int) -> Node:
+        line, start, end = event.start_mark.line + 1, event.start_mark.index, event.end_mark.index
+        before = self.nodes, self.characters
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self.error(line, f"*{event.anchor} names no anchor above it", "Quote a leading *.")
+            target, nodes, characters = self.anchors[event.anchor]
+            self.spend(line, nodes, characters, depth + target.height)
+            return Node(target.value, line, start, end, "alias", target.height)
+        if event.tag not in (None, "!") and event.tag not in _TAGS and not self.lenient:
+            raise self.error(line, f"the tag {event.tag} is not supported", "Remove it, or quote the value.")
+        if isinstance(event, yaml.ScalarEvent):
+            self.spend(line, 1, len(event.value), depth)
+            quoted = event.style or (event.tag or "").endswith(":str")
+            value = event.value if quoted else None if event.value in _NULLS else Bare(event.value)
+            node = Node(value, line, start, end)
+        else:
+            self.spend(line, 1, 0, depth)
+            node = self.collection(event, depth)
+        if event.anchor:
+            self.anchors[event.anchor] = node, self.nodes - before[0], self.characters - before[1]
+        return node
+
+    def collection(self, opening: Any, depth: int) -> Node:
+        children = []
+        for event in self.events:
+            end = event.end_mark.index
+            if isinstance(event, yaml.CollectionEndEvent):
+                break
+            children.append(self.node(event, depth + 1))
+        return Node(
+            self.mapping(children) if isinstance(opening, yaml.MappingStartEvent) else children,
+            opening.start_mark.line + 1,
+            opening.start_mark.index,
+            end if opening.flow_style else children[-1].end,
+            "flow" if opening.flow_style else "block",
+            1 + max((child.height for child in children), default=0),
+        )
+
+    def mapping(self, children: list[Node]) -> dict[str, tuple[Node, Node]]:
+        pairs: dict[str, tuple[Node, Node]] = {}
+        inherited: dict[str, tuple[Node, Node]] = {}
+        for key, node in zip(children[::2], children[1::2], strict=True):
+            if isinstance(key.value, dict | list):
+                raise self.error(key.line, "a key must be text", "Quote a value that holds { or [.")
+            name = "null" if key.value is None else str(key.value)
+            if name == "<<" and isinstance(key.value, Bare):
+                for parent in node.value if isinstance(node.value, list) else [node]:
+                    if not isinstance(parent.value, dict):
+                        raise self.error(key.line, "<< can only merge mappings", "Name a mapping's anchor.")
+                    inherited = parent.value | inherited
+            elif pairs.setdefault(name, (key, node))[1].plain() != node.plain():
+                problem = f"'{name}' is already set on line {pairs[name][0].line}"
+                raise self.error(key.line, problem, "Join the two, or remove one.")
+        return inherited | pairs
+
+    def spend(self, line: int, nodes: int, characters: int, depth: int) -> None:
+        self.nodes += nodes
+        self.characters += characters
+        if depth > MAX_DEPTH:
+            raise self.error(line, *_TOO_DEEP)
+        if self.nodes > MAX_NODES or self.characters > MAX_CHARACTERS:
+            limit = f"{MAX_NODES:,} values or {MAX_CHARACTERS:,} characters"
+            raise self.error(line, f"with aliases expanded, it exceeds the limit of {limit}", "Shorten it.")
+
+    def syntax_error(self, error: yaml.MarkedYAMLError) -> ConfigError:
+        lines = self.text.splitlines() or [""]
+        line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+        problem = f"not valid YAML: {error.problem}"
+        if error.context_mark and error.context_mark.line + 1 < line:
+            problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
+        if "nesting depth" in problem:  # the parser looks ahead, and may meet its own limit first
+            return self.error(line, *_TOO_DEEP)
+        if lines[line - 1].startswith("```"):
+            return self.error(line, "a Markdown fence was pasted with the settings", "Remove the ``` lines.")
+        if re.match(r" *\t", lines[line - 1]):
+            return self.error(line, "the line is indented with a tab", "YAML needs spaces there.")
+        return self.error(line, problem, "Check the indentation, quotes and brackets there.")
+
+    def error(self, line: int, problem: str, hint: str) -> ConfigError:
+        return ConfigError(f"{self.source}, line {line}: {problem}.", hint=hint)

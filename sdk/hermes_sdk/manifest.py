@@ -7,11 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from hermes_sdk.errors import PluginError
+from hermes_sdk._kinds import BOOLEAN, DECLARABLE, VARIABLE_NAME, Kind, declared, natural
+from hermes_sdk._text import Bare, decode, read_bytes
+from hermes_sdk.errors import ConfigError, PluginError
+
+__all__ = ["MANIFEST_NAMES", "Manifest", "SettingSpec", "SettingType"]
 
 SettingType = Literal["str", "int", "float", "bool", "list", "dict", "secret"]
+"""The types that a setting can have."""
 
 MANIFEST_NAMES = ("plugin.yaml", "plugin.yml")
+"""What a manifest's file may be called. The first that exists is read."""
 
 _TYPES: dict[str, SettingType] = {
     **dict.fromkeys(("str", "string"), "str"),
@@ -22,17 +28,22 @@ _TYPES: dict[str, SettingType] = {
     **dict.fromkeys(("dict", "object"), "dict"),
     "secret": "secret",
 }
-_BOOLEANS = {
-    **dict.fromkeys(("true", "yes", "on", "1"), True),
-    **dict.fromkeys(("false", "no", "off", "0"), False),
-}
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _FIX = "Correct plugin.yaml, or ask the plugin's author to."
 
 
 @dataclass(frozen=True, kw_only=True)
 class SettingSpec:
-    """One entry of `config_schema`. A secret lives in `.env` under the name `env`, never in config.yaml."""
+    """One entry of `config_schema`.
+
+    Attributes:
+        type: What the value is read as. A `secret` lives in `.env`, never in config.yaml.
+        default: The value when the user gives none. A mapping that the user gives is laid over it.
+        required: Whether the user must give a value, if there is no default.
+        label: What `hermes setup` calls the setting.
+        description: What `hermes setup` and `hermes plugins show` say about it.
+        choices: The values that are allowed, or for a list its items. Empty allows any.
+        env: The variable that holds a secret.
+    """
 
     type: SettingType = "str"
     default: Any = None
@@ -43,45 +54,87 @@ class SettingSpec:
     env: str = ""
 
     def check(self, value: object) -> Any:
-        """`value` in this setting's type. The ValueError completes a sentence that starts with the key."""
-        typed = _typed(value, self.type)
-        if typed is None and self.required:
-            raise ValueError("is required")
-        if typed is not None and self.choices:
-            for item in typed if self.type == "list" else [typed]:
-                if item not in self.choices:
-                    raise ValueError(f"must be one of {', '.join(map(str, self.choices))}, not {item!r}")
+        """Returns a value in this setting's type, as the plugin gets it.
+
+        Args:
+            value: What the user gave, as text or already typed. None means that nothing was given.
+
+        Raises:
+            ValueError: The value is not allowed. The message completes a sentence that starts with the key.
+        """
+        if value is None:
+            if self.required:
+                raise ValueError("is required")
+            return None
+        kind = declared(self.type, self.choices, self.default)
+        try:
+            typed = natural(kind.read(value))
+        except ValueError:
+            raise ValueError(f"must be {kind.allowed}, not {value!r}") from None
+        if kind.merges:
+            return natural(self.default or {}) | {
+                key: item for key, item in typed.items() if item is not None
+            }
         return typed
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """What a plugin says about itself.
+
+    Attributes:
+        name: The plugin's name.
+        version: Its version, as written.
+        description: One line for `hermes plugins list`.
+        kind: `backend`, or another of Hermes Agent's kinds.
+        backends: The names of its providers, in lower case.
+        strip_env_keys: Its credentials. None when the manifest does not say, so the plugin must be loaded.
+        hooks: The hooks that it implements.
+        config_schema: Its settings, by key.
+        raw: The whole file, in values that JSON can hold.
+        problems: One sentence for each field that was left out because it is malformed.
+    """
+
     name: str
     version: str = ""
     description: str = ""
     kind: str = "standalone"
     backends: tuple[str, ...] = ()
     strip_env_keys: frozenset[str] | None = None
-    """None when the manifest does not say, so the plugin must be loaded to find out."""
     hooks: tuple[str, ...] = ()
     config_schema: Mapping[str, SettingSpec] = field(default_factory=dict)
     raw: Mapping[str, Any] = field(default_factory=dict, repr=False)
     problems: tuple[str, ...] = ()
-    """One sentence for each field that was left out because it is malformed."""
 
     @classmethod
     def read(cls, path: Path) -> "Manifest":
-        """Needs PyYAML. The name defaults to that of the directory."""
-        from hermes_sdk._yaml import read_mapping
+        """Reads a manifest's file. Unlike `of`, it needs more than the standard library.
+
+        Args:
+            path: The file. The plugin's name defaults to that of its directory.
+
+        Raises:
+            PluginError: The file cannot be read, or is not a mapping in YAML.
+        """
+        from hermes_sdk._yaml import parse  # a bundle may have no PyYAML
 
         try:
-            return cls.of(read_mapping(path), path.parent.name)
-        except (OSError, ValueError) as error:
-            raise PluginError(f"Cannot read {path}: {error}", hint=_FIX) from error
+            if (data := read_bytes(path)) is None:
+                raise ConfigError(f"{path} does not exist.")
+            text = decode(data, path).text.replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
+            raw = parse(text, path, lenient=True).plain() or {}
+        except ConfigError as error:
+            raise PluginError(error.message, hint=_FIX) from error
+        return cls.of(_as_json(raw), path.parent.name)
 
     @classmethod
     def of(cls, raw: Mapping[str, Any], default_name: str) -> "Manifest":
-        """One bad field does not hide the others, so credentials stay stripped whatever else is wrong."""
+        """Builds a manifest. A bad field does not hide the others, so credentials stay stripped.
+
+        Args:
+            raw: The file's content, already parsed.
+            default_name: The plugin's name, if `raw` gives none.
+        """
         problems: list[str] = []
 
         def take(label: str, value: object, read: Callable[[Any], Any], default: Any) -> Any:
@@ -122,6 +175,17 @@ class Manifest:
         return frozenset(keys).union(self.strip_env_keys or ())
 
 
+def _as_json(value: Any) -> Any:
+    """`on`, `1.10` and `010` stay text, since JSON would lose their spelling before their type is known."""
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, Bare):
+        return typed if str(typed := natural(value)).lower() == value.lower() else str(value)
+    return value
+
+
 def _text(value: object) -> str:
     if isinstance(value, list | Mapping):
         raise ValueError("must be text, not a list or a mapping")
@@ -144,30 +208,16 @@ def _words(value: object) -> tuple[str, ...]:
 
 def _variables(value: object) -> frozenset[str]:
     names = _words(value)
-    if wrong := [name for name in names if not _VARIABLE.fullmatch(name)]:
+    if wrong := [name for name in names if not VARIABLE_NAME.fullmatch(name)]:
         raise ValueError(f"must list names of variables, and {wrong[0]!r} is none")
     return frozenset(names)
 
 
-def _typed(value: Any, kind: SettingType) -> Any:
-    if value is None:
-        return None
+def _typed(label: str, value: Any, kind: Kind) -> Any:
     try:
-        match kind:
-            case "bool":
-                return _BOOLEANS[_text(value).lower()]
-            case "int":
-                return int(_text(value))
-            case "float":
-                return float(_text(value))
-            case "str" | "secret":
-                return value if isinstance(value, str) else _text(value)
-            case _ if isinstance(value, list if kind == "list" else Mapping):
-                return value
-            case _:
-                raise ValueError(value)
-    except (KeyError, ValueError):
-        raise ValueError(f"has the value {value!r}, which is no {kind}") from None
+        return None if value is None else natural(kind.read(value))
+    except ValueError:
+        raise ValueError(f"has {label} {value!r}, which must be {kind.allowed}") from None
 
 
 def _setting(value: object) -> SettingSpec:
@@ -176,14 +226,17 @@ def _setting(value: object) -> SettingSpec:
     written = _text(entry.get("type") or ("str" if default is None else type(default).__name__))
     if (kind := _TYPES.get(written.lower())) is None:
         raise ValueError(f"has the type {written!r}; use one of {', '.join(dict.fromkeys(_TYPES.values()))}")
-    choices = _typed(entry.get("choices"), "list") or ()
+    if not isinstance(choices := entry.get("choices") or [], list):
+        raise ValueError(f"has the choices {choices!r}, which must be a list, such as [a, b]")
+    if kind != "list":
+        choices = [_typed("the choice", choice, DECLARABLE[kind]) for choice in choices]
     return SettingSpec(
         type=kind,
-        default=_typed(default, kind),
-        required=bool(_typed(entry.get("required"), "bool")),
+        default=_typed("the default", default, DECLARABLE[kind]),
+        required=bool(_typed("required:", entry.get("required"), BOOLEAN)),
         label=_text(entry.get("label") or ""),
         description=_text(entry.get("description") or ""),
-        choices=tuple(choice if kind == "list" else _typed(choice, kind) for choice in choices),
+        choices=tuple(choices),
         env=_text(entry.get("env") or ""),
     )
 

@@ -137,6 +137,6 @@ def test_another_malformed_line_warns_without_being_quoted(machine):
 def test_no_parser_is_imported_for_files_that_are_absent():
     script = (
         "import sys; from hermes_core.config import Launch, resolve; resolve(Launch.capture());"
-        "print([m for m in ('yaml', 'dotenv', 'filelock', 'pydantic') if m in sys.modules])"
+        "print([*{'yaml', 'dotenv', 'charset_normalizer', 'filelock', 'pydantic'} & sys.modules.keys()])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

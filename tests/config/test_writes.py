@@ -16,8 +16,8 @@ from hermes_core.config import (
     unset_variable,
     update_list,
 )
-from hermes_core.config.kinds import Bare
 from hermes_sdk import ConfigError
+from hermes_sdk._text import Bare
 from tests.support.machine import write
 from tests.support.settings import current
 

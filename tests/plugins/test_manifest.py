@@ -66,7 +66,7 @@ def test_silence_about_credentials_differs_from_having_none(tmp_path):
 def test_one_bad_field_is_named_and_spares_the_rest(tmp_path):
     manifest = read(tmp_path, "strip_env_keys: [A]\nconfig_schema: {n: {type: int, default: many}}")
     assert manifest.strip_env_keys == {"A"}
-    assert manifest.problems == ("config_schema.n has the value 'many', which is no int",)
+    assert manifest.problems == ("config_schema.n has the default 'many', which must be a whole number",)
 
 
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
@@ -75,16 +75,16 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("name: a\nbackends: [a\n", "line 3"),
-        ("strip_env_keys: [A]\nstrip_env_keys: [B]\n", "line 2: strip_env_keys is given twice"),
-        ("backends:\n\t- a\n", "line 2: indent with spaces"),
-        ("- a\n", "one mapping"),
-        ("a: &a [*a]\n", "nested too deeply"),
-        (ALIASES, "more than 20000 values"),
-        ("#" * 300_000, "larger than 256 KiB"),
+        ("name: a\nbackends: [a\n", "line 2: not valid YAML"),
+        ("strip_env_keys: [A]\nstrip_env_keys: [B]\n", "line 2: 'strip_env_keys' is already set on line 1"),
+        ("backends:\n\t- a\n", "line 2: the line is indented with a tab"),
+        ("- a\n", "must hold `key: value` lines"),
+        ("a: &a [*a]\n", "names no anchor"),
+        (ALIASES, "limit of 100,000 values"),
+        ("#" * 2**20 + "\n", "limit of 1 MiB"),
     ],
     ids=["syntax", "twice", "tab", "list", "cycle", "aliases", "large"],
 )
 def test_an_unreadable_manifest_names_file_and_cause(tmp_path, text, cause):
-    with pytest.raises(PluginError, match=rf"plugin\.yaml: .*{cause}"):
+    with pytest.raises(PluginError, match=rf"plugin\.yaml\b.*{cause}"):
         read(tmp_path, text)
