@@ -73,6 +73,27 @@ def test_an_operator_is_seen_when_it_touches_a_later_argument(script):
     assert decision(script) == "ask"
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ls\n\\rm -rf src",
+        "ls >f\n\\rm -rf src",
+        "ls | sort | uniq\nrm -rf src >f",
+        "echo ==\nrm -rf src",
+        "echo =~ a;reboot",
+        "[ a > /etc/hosts ]",
+    ],
+)
+@pytest.mark.parametrize("before", ["", "x=$(date)\n"])
+def test_a_command_that_the_grammar_takes_for_arguments_is_still_seen(before, script):
+    assert decision(before + script) == "ask"
+
+
+def test_unset_can_be_denied_like_any_command():
+    policy = ApprovalPolicy(skip_guards=False, mode="manual", deny=["unset HISTFILE"], allowlist=())
+    assert policy.judge("ls; unset HISTFILE").decision == "deny"
+
+
 def test_lines_before_a_syntax_error_are_judged_because_the_shell_runs_them():
     assert decision("rm -rf src\nif then fi") == "ask"
 

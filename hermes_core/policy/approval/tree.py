@@ -1,28 +1,44 @@
 """Finds the simple commands in a script with tree-sitter-bash."""
 
+import re
+from itertools import pairwise
+
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from hermes_core.policy.approval.command import MAX_NESTING, TOO_DEEP, Command, TooComplex
-from hermes_core.policy.approval.flat import substitutions_in
-from hermes_core.policy.approval.words import expand, unquote
+from hermes_core.policy.approval.flat import read_loosely, substitutions_in
+from hermes_core.policy.approval.words import C_QUOTED, DOUBLE_QUOTED, SINGLE_QUOTED, expand, unquote
 
 _BASH = Language(tree_sitter_bash.language())
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
-_SIMPLE = ("command", "declaration_command", "variable_assignment")
+_SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment")
 _CHUNK = 256
 # The grammar's scanner hands code points to C functions that are only defined for bytes.
 _AS_ASCII = bytes(byte if 0 < byte < 128 else ord("_") for byte in range(256))
+# One word, as far as its first bracket or backtick. Inside those, blanks and operators are in order.
+_WORD = re.compile(
+    rf"""(?>[^ \t\n;&|<>(`'"\\$]++|{C_QUOTED}|{SINGLE_QUOTED}|(?="[^"]*[(`{{]).*|{DOUBLE_QUOTED}"""
+    r"|\\.?|(?:\$[{[]|[<>]?\(|`).*|\$)*+",
+    re.DOTALL,
+)
+
+
+class _Misread(Exception):
+    """The grammar joined what bash keeps apart, such as a pipeline of three and the line after it."""
 
 
 def read_tree(script: str) -> list[Command] | None:
-    """None when the grammar rejects the script, which it also does to some valid bash."""
+    """None when the grammar rejects or misreads the script, which it also does to some valid bash."""
     source = script.encode(errors="replace")
     root = _parse(source.translate(_AS_ASCII))
     if root is None or root.has_error:
         return None
     reader = _Reader(source)
-    reader.statement(root, None, 0)
+    try:
+        reader.statement(root, None, 0)
+    except _Misread:
+        return None
     return reader.commands
 
 
@@ -48,6 +64,17 @@ class _Reader:
     def _text(self, node: Node) -> str:
         return self._source[node.start_byte : node.end_byte].decode(errors="replace")
 
+    def _word(self, node: Node) -> str:
+        if not _WORD.fullmatch(text := self._text(node)):
+            raise _Misread
+        return text
+
+    def _require_one_line(self, node: Node) -> None:
+        if b"\n" in self._source[node.start_byte : node.end_byte]:
+            for left, right in pairwise(node.children):
+                if b"\n" in self._source[left.end_byte : right.start_byte].replace(b"\\\n", b""):
+                    raise _Misread
+
     def statement(self, top: Node, feed: Command | None, depth: int) -> None:
         """Collects the commands below `top`, whose standard input comes from `feed`."""
         if depth > MAX_NESTING:
@@ -61,6 +88,9 @@ class _Reader:
             elif kind == "for_statement":
                 self._loop_header(node, depth)
                 pending += node.children_by_field_name("body")
+            elif kind == "test_command" and node.children[0].type == "[":
+                self.commands += read_loosely(self._text(node))  # to bash, `>` and `|` are operators here too
+                self._substitutions(node, Command([]), depth)
             elif kind == "pipeline":
                 self._pipeline(node, feed, depth)
             elif kind == "redirected_statement":
@@ -84,11 +114,12 @@ class _Reader:
         command = Command([])
         command.piped_from = feed
         word_end = -2
+        self._require_one_line(node)
         for child in [node] if node.type == "variable_assignment" else node.children:
             if child.type.endswith("_redirect"):
                 self._redirect(child, command, depth)
                 continue
-            words = expand(self._text(child))
+            words = expand(self._word(child))
             if self._source[word_end : child.start_byte] in (b"", b"\\\n") and command.words and words:
                 command.words[-1] += words.pop(0)  # the grammar splits a word that bash does not
             command.words += words
@@ -121,12 +152,13 @@ class _Reader:
         if node.type == "heredoc_redirect":
             self._heredoc(node, command, depth)
             return
+        self._require_one_line(node)
         operator = next(child.type for child in node.children if not child.is_named)
         words = [child for child in node.named_children if child.type != "file_descriptor"]
         if words and not operator.endswith("-"):
-            command.redirect(operator, unquote(self._text(words.pop(0))))
+            command.redirect(operator, unquote(self._word(words.pop(0))))
         for word in words:  # arguments that follow the target
-            command.words += expand(self._text(word))
+            command.words += expand(self._word(word))
         self._substitutions(node, command, depth)
 
     def _heredoc(self, node: Node, command: Command, depth: int) -> None:
