@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from hermes_core.compat.host import Host, active_host
+from hermes_core.compat.provider import hosted
 from hermes_core.config import Scope, set_value
 from hermes_sdk import TerminalEnvironmentProvider
 from hermes_sdk.manifest import Manifest
@@ -66,7 +67,7 @@ class PluginContext:
 
     @cached_property
     def state(self) -> "PluginState":
-        from hermes_core.compat.state import PluginState
+        from hermes_core.compat.state import PluginState  # filelock is slow to import
 
         return PluginState(self.plugin_id, home=self._own.scope.home)
 
@@ -128,8 +129,6 @@ class PluginContext:
 
     def serve(self, provider: TerminalEnvironmentProvider, scope: Scope) -> TerminalEnvironmentProvider:
         """The provider, answering with the settings of `scope`."""
-        from hermes_core.compat.provider import hosted
-
         return hosted(provider, Host(self, scope, secret_keys=self._own.secret_keys))
 
     def unload(self) -> None:

@@ -7,25 +7,31 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from inspect import isroutine
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from hermes_core.compat.carrier import carrying
-from hermes_core.compat.profiles import serves_one_profile
+from hermes_core.compat.profiles import carrying, serves_one_profile
 from hermes_core.config import Scope
-from hermes_sdk import PluginError, ProviderScope
-
-if TYPE_CHECKING:
-    from hermes_core.compat.context import PluginContext
+from hermes_sdk import PluginError, ProviderScope, TerminalEnvironmentProvider
 
 _active: ContextVar["Host"] = ContextVar("hermes_host")
 _latest: list["Host"] = []
+
+
+class Registrations(Protocol):
+    """What a host needs of the plugin's `ctx`."""
+
+    plugin_id: str
+    variables: frozenset[str] | None
+    providers: list[TerminalEnvironmentProvider]
+
+    def not_hosted(self, what: str) -> None: ...
 
 
 @dataclass(eq=False)
 class Host:
     """One plugin, as one session sees it."""
 
-    context: "PluginContext"
+    context: Registrations
     scope: Scope
     """Replaced when the plugin saves a setting, so that it reads back what it wrote."""
     bound: ProviderScope | None = None

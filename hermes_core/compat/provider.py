@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from hermes_core.compat.environment import HostedEnvironment
 from hermes_core.compat.host import Host
-from hermes_sdk import Environment, ProviderScope, TerminalEnvironmentProvider, Traits
+from hermes_sdk import Environment, ProviderScope, ShellEnvironment, TerminalEnvironmentProvider, Traits
 
 _OWN = {"bind", "create_environment", "scope"}
 
@@ -45,8 +45,6 @@ class HostedProvider(TerminalEnvironmentProvider):
         return type(self)(bound, replace(self._host, bound=scope))
 
     def create_environment(self, **arguments: Any) -> Environment:
-        from hermes_sdk import ShellEnvironment
-
         if isinstance(self.__wrapped__, AgentProvider):  # some reject a float, or None for no image
             arguments |= {
                 "timeout": math.ceil(arguments["timeout"]),

@@ -7,12 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hermes_core.compat.modules.tools.environments.base_output import ProcessHandle
 from hermes_sdk import ConnectionLost, HermesError
-
-if TYPE_CHECKING:
-    from hermes_core.compat.modules.tools.environments.base_output import ProcessHandle
 
 LINGER_SECONDS = 0.1
 """How long to wait for output once the command has ended. A background job may keep the pipe open."""
@@ -33,7 +31,7 @@ def within(seconds: float, call: Callable[[], dict[str, Any]]) -> dict[str, Any]
 
 
 def collect(
-    process: "ProcessHandle", timeout: float, kill: Callable[["ProcessHandle"], object], limit: int | None
+    process: ProcessHandle, timeout: float, kill: Callable[[ProcessHandle], object], limit: int | None
 ) -> dict[str, Any]:
     """With a `limit`, keeps the head and the tail of the output."""
     reader = _Reader(process.stdout, limit)

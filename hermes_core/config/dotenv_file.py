@@ -35,7 +35,7 @@ def require_within_limits(text: str, path: object) -> None:
 def statements(text: str) -> Iterator[Statement]:
     if not text:
         return
-    from dotenv.parser import parse_stream
+    from dotenv.parser import parse_stream  # an absent file needs no parser
 
     line = 1
     for binding in parse_stream(io.StringIO(text, newline="")):

@@ -73,7 +73,7 @@ def yaml_layer(name: str, text: str, path: Path, references: Mapping[str, str]) 
 def _yaml_layer(name: str, text: str, path: Path, references: tuple[tuple[str, str], ...]) -> Layer:
     if not text:
         return Layer(name, {}, path=path)
-    from hermes_sdk._yaml import key_lines, parse
+    from hermes_sdk._yaml import key_lines, parse  # an absent file needs no PyYAML
 
     try:
         root = parse(text, path)

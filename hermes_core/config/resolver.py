@@ -95,6 +95,7 @@ def examine(launch: Launch) -> Scope:
         variables=variables,
         profile_env=env,
         project_variables=project,
+        _examine=examine,
     )
 
 

@@ -1,23 +1,21 @@
 """The resolved settings and variables of one launch."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hermes_core.config.keys import split_key
 from hermes_core.config.launch import Launch
 from hermes_core.config.layers import Layer
+from hermes_core.config.plugin_settings import Schema, plugin_tree, settings_path
 from hermes_core.config.problems import PinnedError, Problem
 from hermes_core.config.secrets import MIN_SECRET_LENGTH, looks_secret
 from hermes_core.config.sources import Loaded, Managed
 from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest, plain
 from hermes_core.config.variables import Variable
 from hermes_sdk import ConfigError
-
-if TYPE_CHECKING:
-    from hermes_sdk.manifest import SettingSpec
 
 _announced: set[Problem] = set()
 _RELOAD_FAILED = "The session keeps its last good settings."
@@ -41,6 +39,8 @@ class Scope:
     """The winner for each name. The project's .env takes part only in `variable`."""
     profile_env: Loaded = field(repr=False)
     project_variables: Mapping[str, Variable] = field(repr=False)
+    _examine: Callable[[Launch], "Scope"] = field(repr=False)
+    """The resolver that made this scope, for `reload`."""
 
     # Settings
 
@@ -60,22 +60,18 @@ class Scope:
     def pinned(self) -> frozenset[str]:
         return frozenset(".".join(path) for path, _ in leaves(self.pins))
 
-    def plugin_settings(self, plugin_name: str, schema: Mapping[str, "SettingSpec"]) -> Mapping[str, Any]:
+    def plugin_settings(self, plugin_name: str, schema: Schema) -> Mapping[str, Any]:
         """A plugin's own settings: checked, with defaults, and without its secrets."""
-        from hermes_core.config.plugin_settings import plugin_tree
-
         tree, problems = plugin_tree(self.tree, plugin_name, schema)
         if problems:
             raise problems[0].as_error()
         settings: dict[str, Any] = plain(tree)
         return settings
 
-    def with_schemas(self, schemas: Mapping[str, Mapping[str, "SettingSpec"]]) -> "Scope":
+    def with_schemas(self, schemas: Mapping[str, Schema]) -> "Scope":
         """For display: the settings of these plugins as they get them, typed and with defaults."""
         tree = self.tree
         for name, schema in schemas.items():
-            from hermes_core.config.plugin_settings import plugin_tree, settings_path
-
             if settings := plugin_tree(self.tree, name, schema)[0]:
                 tree = merge(tree, nest(settings_path(name), settings))
         return replace(self, tree=tree)
@@ -141,12 +137,10 @@ class Scope:
 
     def reload(self) -> "Scope":
         """The same launch, with the files as they are now. If they cannot be used, these settings stay."""
-        from hermes_core.config.resolver import examine
-
         try:
-            fresh = examine(self.launch)
+            fresh = self._examine(self.launch)
         except PinnedError as error:  # a new pin contradicts the caller's choice, and the pin must hold
-            fresh = examine(replace(self.launch, backend=None))
+            fresh = self._examine(replace(self.launch, backend=None))
             overruled = Problem("warning", error.message, "The pin is in force from now on.")
             fresh = replace(fresh, problems=(*fresh.problems, overruled))
         broken = [problem for problem in fresh.problems if problem.level in ("fatal", "refusal")]

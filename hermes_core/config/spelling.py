@@ -9,7 +9,7 @@ _SYNONYMS = {"terminal.env": "terminal.backend", "terminal.env_type": "terminal.
 
 
 def closest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
-    from difflib import get_close_matches
+    from difflib import get_close_matches  # most starts meet no slip
 
     by_form = {_form(candidate): candidate for candidate in candidates}
     matches = get_close_matches(_form(word)[:100], by_form, n=1, cutoff=cutoff)

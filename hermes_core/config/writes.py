@@ -1,17 +1,19 @@
 """Changes the profile's files. Everything is checked first, against the pins and the types.
 
-Each function returns whether a file changed.
+Each function returns whether a file changed. The lock and the editor are imported on use, since most starts
+only read.
 """
 
 import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hermes_core.config.dotenv_file import require_within_limits, statements, with_variable
 from hermes_core.config.keys import SECTIONS, SETTINGS, VARIABLE_KEYS, kind_of, split_key
 from hermes_core.config.layers import Layer, given_layer, variable_layer
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, LOCATION_VARIABLES
+from hermes_core.config.plugin_settings import Schema, check_setting
 from hermes_core.config.problems import PinnedError
 from hermes_core.config.scope import Scope
 from hermes_core.config.sources import values_of
@@ -21,14 +23,11 @@ from hermes_sdk import ConfigError
 from hermes_sdk._kinds import VARIABLE_NAME, structured
 from hermes_sdk._text import Bare
 
-if TYPE_CHECKING:
-    from hermes_core.config.plugin_settings import Schema
-
 _NEW_VALUE = "Not saved"
 _KEY = re.compile(r"[\w/@-]+(\.[\w/@-]+){0,15}")
 
 
-def set_value(scope: Scope, key: str, value: Any, *, schemas: Mapping[str, "Schema"] | None = None) -> bool:
+def set_value(scope: Scope, key: str, value: Any, *, schemas: Mapping[str, Schema] | None = None) -> bool:
     """`schemas` maps a plugin's name to its `config_schema`."""
     return save(scope, {key: value}, {}, schemas=schemas)
 
@@ -50,7 +49,7 @@ def save(
     values: Mapping[str, Any],
     variables: Mapping[str, str | None],
     *,
-    schemas: Mapping[str, "Schema"] | None = None,
+    schemas: Mapping[str, Schema] | None = None,
 ) -> bool:
     """Writes settings to config.yaml and variables to .env, all or none. None removes one."""
     from hermes_core.config.atomic import rewrite
@@ -102,7 +101,7 @@ def _require_unpinned(scope: Scope, key: str, verb: str, shown: str | None = Non
         )
 
 
-def _to_store(scope: Scope, key: str, value: Any, schemas: Mapping[str, "Schema"]) -> Any:
+def _to_store(scope: Scope, key: str, value: Any, schemas: Mapping[str, Schema]) -> Any:
     """The value as it should stand in the file: typed, but with its references still references."""
     if not _KEY.fullmatch(key):
         raise ConfigError(
@@ -125,8 +124,6 @@ def _to_store(scope: Scope, key: str, value: Any, schemas: Mapping[str, "Schema"
     if found is None and kind and not kind.merges:
         raise ConfigError(f"{key} cannot be empty.", hint=f"To remove it: hermes config unset {key}")
     if path[:2] == ("plugins", "entries") and path[3] == "settings" and len(path) == 5 and path[2] in schemas:
-        from hermes_core.config.plugin_settings import check_setting
-
         expanded = expand(value, values_of(scope.variables), must_exist=False)
         typed = check_setting(path, expanded, schemas[path[2]], Origin(_NEW_VALUE))
     else:

@@ -6,7 +6,9 @@ from typing import Any
 
 from hermes_core.config import Scope
 from hermes_core.config.keys import SETTINGS, is_ours
+from hermes_core.config.plugin_settings import plugin_tree, settings_path
 from hermes_core.config.secrets import masked
+from hermes_core.config.spelling import closest
 from hermes_core.config.tree import find, leaves, plain
 from hermes_core.diagnostics.findings import Finding
 from hermes_core.plugins import Catalog, discover
@@ -52,9 +54,6 @@ def setting_findings(scope: Scope, catalog: Catalog) -> list[Finding]:
 
 
 def _plugin_settings(scope: Scope, catalog: Catalog) -> Iterator[Finding]:
-    from hermes_core.config.plugin_settings import plugin_tree, settings_path
-    from hermes_core.config.spelling import closest
-
     manifests = catalog.manifests()
     entries = scope.get("plugins.entries")
     for name in entries.keys() - manifests.keys():

@@ -1,5 +1,6 @@
 """One profile's view of the backends and hooks that exist."""
 
+import logging
 import threading
 from dataclasses import replace
 from importlib import import_module
@@ -16,7 +17,7 @@ from hermes_core.plugins.registry import already_loaded, load_once
 from hermes_sdk import PluginError, TerminalEnvironmentProvider
 from hermes_sdk.manifest import Manifest
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these and pluggy are imported on use, since most starts call no hook
     from hermes_core.plugins.hooks import Hooks
     from hermes_sdk import CommandEvent, CommandRequest, Review
 
@@ -140,8 +141,6 @@ class Catalog:
                 if not isinstance(hooks, str):
                     hooks.finished(event)
             except (Exception, SystemExit) as error:
-                import logging
-
                 logging.getLogger("hermes").warning("%s failed in %s: %s", name, FINISHED, describe(error))
 
     def _implementing(self, hook: str) -> "list[tuple[str, Hooks | str]]":

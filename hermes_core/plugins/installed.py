@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +76,7 @@ def _read_site(site: str) -> Reading:
 
 
 def _read_distribution(path: Path) -> list[dict[str, Any]]:
-    from importlib_metadata import PathDistribution
+    from importlib_metadata import PathDistribution  # slow, and not needed while the index is current
 
     name = path.stem.partition("-")[0].lower().replace("_", "-").replace(".", "-")
     common = {"distribution": name, "metadata": {}, "packages": [], "error": ""}
@@ -123,8 +124,6 @@ def _read_package(site: str, module: str) -> Reading:
 
 def _locate(module: str) -> tuple[list[str], str]:
     """The directories of the packages in `module`, outermost first, and the top module's file."""
-    from importlib.util import find_spec
-
     top, *inner = module.split(".")
     try:
         # Only the top name, because find_spec imports the parents of a dotted one.

@@ -13,7 +13,7 @@ from hermes_core.plugins.discovery import Plugin
 from hermes_sdk import PluginError, TerminalEnvironmentProvider, Traits
 from hermes_sdk.provider import BUILTIN_BACKEND_NAMES
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these and pluggy are imported on use, since most starts load no plugin
     from hermes_core.compat.context import PluginContext
     from hermes_core.plugins.hooks import Hooks
 

@@ -48,7 +48,7 @@ def survey(candidate: Candidate, index: Index) -> Survey:
 
 
 def _read_source(location: str) -> Reading:
-    from hashlib import sha256
+    from hashlib import sha256  # not needed while the index is current
 
     sources = list(islice(_walk(location), MAX_FILES))
     files = [Path(path) for path in sources if path.endswith(".py") and os.path.isfile(path)]

@@ -1,48 +1,16 @@
-"""What a check is, and the two ways in which it ends early."""
+"""What a check is, and all that writing one takes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from hermes_sdk.testing.trial import Trial
+from hermes_sdk.testing.failures import Failure, Skip, describe, require, show
+from hermes_sdk.testing.trial import Trial
+
+__all__ = ["Check", "Failure", "Group", "Skip", "Step", "describe", "require", "show"]
 
 Level = Literal["required", "full", "advice"]
-Body = Callable[["Trial"], None]
-
-
-class Failure(Exception):
-    """The backend did not do what the check expects."""
-
-    def __init__(self, expected: str, happened: str) -> None:
-        super().__init__(f"Expected: {expected}\nHappened: {happened}")
-        self.expected = expected
-        self.happened = happened
-
-
-class Blocked(Failure):
-    """There was no working sandbox, so the check never reached its subject."""
-
-
-class Skip(Exception):
-    """The check does not apply to this backend. Its one argument is the reason."""
-
-
-def require(condition: object, expected: str, happened: str) -> None:
-    if not condition:
-        raise Failure(expected, happened)
-
-
-def show(value: object, limit: int = 240) -> str:
-    """A value's repr, without its middle if it is long."""
-    text = repr(value)
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]} ... {text[-limit // 2 :]} ({len(text):,} characters)"
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+Body = Callable[[Trial], None]
 
 
 @dataclass(frozen=True)
@@ -86,7 +54,7 @@ class Group(list[Check]):
     def script(self, name: str, title: str, *steps: Step, level: Level = "required", fix: str = "") -> None:
         """Adds a check that runs commands one after another and compares their results."""
 
-        def body(trial: "Trial") -> None:
+        def body(trial: Trial) -> None:
             box = trial.sandbox()
             for step in steps:
                 box.expect(step.command, step.output, step.code, **(step.options or {}))

@@ -11,7 +11,7 @@ from typing import Any
 from hermes_sdk.errors import PluginError
 from hermes_sdk.manifest import MANIFEST_NAMES, Manifest
 from hermes_sdk.provider import TerminalEnvironmentProvider
-from hermes_sdk.testing.check import Skip
+from hermes_sdk.testing.failures import Skip
 
 NATIVE_GROUP = "hermes_terminal.plugins"
 AGENT_GROUP = "hermes_agent.plugins"

@@ -9,7 +9,8 @@ from typing import Literal
 
 from hermes_sdk.errors import InputError
 from hermes_sdk.shell.stream_environment import StreamEnvironment
-from hermes_sdk.testing.check import Blocked, Check, Failure, Skip, describe
+from hermes_sdk.testing.check import Check
+from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
 from hermes_sdk.testing.trial import Trial
 
 LEVELS = ("auto", "required", "full")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.adapter import adapt
-from hermes_sdk.testing.check import Failure, require, show
+from hermes_sdk.testing.failures import Failure, require, show
 from hermes_sdk.testing.watchdog import Hung, Watchdog
 
 T = TypeVar("T")

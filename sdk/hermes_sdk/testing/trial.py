@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from hermes_sdk.provider import TerminalEnvironmentProvider
 from hermes_sdk.scope import ProviderScope
-from hermes_sdk.testing.check import Blocked, Failure, Skip, describe
+from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
 from hermes_sdk.testing.plugin import Plugin
 from hermes_sdk.testing.sandbox import Sandbox
 from hermes_sdk.testing.watchdog import Hung, Watchdog

@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import TypeVar
 
-from hermes_sdk.testing.check import Failure
+from hermes_sdk.testing.failures import Failure
 
 T = TypeVar("T")
 THREAD_NAME = "hermes-kit"
