@@ -58,19 +58,12 @@ def _edited(path: Path, edit: Callable[[str], str]) -> bytes | None:
     text = edit(file.text)
     if text == file.text:
         return None
-    if not file.encoding.startswith("utf") and not text.isascii():
-        problem = ConfigError(
-            f"{path} is not in UTF-8, and cannot hold that value.", hint="Save it as UTF-8."
-        )
-    else:
-        problem = ConfigError(f"The value for {path} is not valid text.", hint="Give it in UTF-8.")
-    try:
-        data = file.encode(text)
-    except UnicodeError as error:
-        raise problem from error
-    if settings_text(data, path).text != text:
-        raise problem
-    return data
+    with suppress(UnicodeError):
+        if settings_text(data := file.encode(text), path).text == text:
+            return data
+    if not file.is_unicode:
+        raise ConfigError(f"{path} is not in UTF-8, and cannot hold that value.", hint="Save it as UTF-8.")
+    raise ConfigError(f"The value for {path} is not valid text.", hint="Give it in UTF-8.")
 
 
 def _fill(file: IO[bytes], data: bytes, like: Path) -> None:

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from hermes_sdk import ConfigError
-from hermes_sdk._text import TextFile, decode, read_bytes
+from hermes_sdk._text import TextFile, decode, not_text, read_bytes
 
 
 def read_file(path: Path) -> TextFile | None:
@@ -15,11 +14,10 @@ def read_file(path: Path) -> TextFile | None:
 def settings_text(data: bytes, path: Path) -> TextFile:
     file = decode(data, path)
     # A code page can only be guessed. In a comment, a wrong guess does no harm.
-    certain = file.encoding.startswith("utf")
+    certain = file.is_unicode
     for number, line in enumerate(file.text.split("\n"), 1):
         if "\0" in line or not (certain or re.sub(r"(^|[ \t])#.*", "", line).isascii()):
-            message = f"{path}, line {number}: the encoding is not UTF-8 or UTF-16."
-            raise ConfigError(message, hint="Save it as UTF-8.")
+            raise not_text(path, number)
     return file
 
 

@@ -16,9 +16,6 @@ MAX_DEPTH = 32
 MAX_NODES = 100_000
 MAX_CHARACTERS = 4_000_000
 
-# Two tools may each add a byte order mark, and another may then append text in a code page.
-_MARKS = re.compile("^(?:\ufeff|\xef\xbb\xbf)+")
-
 
 class Bare(str):
     """Text without quotes. The setting's type decides whether `off` or `3.10` is more than text."""
@@ -28,12 +25,21 @@ class Bare(str):
 
 class TextFile(NamedTuple):
     text: str = ""
-    encoding: str = "utf_8"
-    mark: bytes = b""
+    """A byte that is not Unicode, as from a code page, stands here as a lone surrogate."""
+    encoding: str = "utf-8"
+    data: bytes = b""
+
+    @property
+    def is_unicode(self) -> bool:
+        return not re.search("[\udc80-\udcff]", self.text)
 
     def encode(self, text: str) -> bytes:
-        """Other text, saved the way this file is."""
-        return self.mark + text.encode(self.encoding)
+        """Other text, saved the way this file is: with its marks, its byte order and its stray bytes."""
+        codec = self.encoding.removesuffix("-sig")
+        if codec in ("utf-16", "utf-32"):  # under these names, Python would write in its own byte order
+            codec += "-le" if self.data.startswith(codecs.BOM_UTF16_LE) else "-be"
+        errors = "strict" if self.is_unicode else "surrogateescape"
+        return self.data.removesuffix(self.text.encode(codec, errors)) + text.encode(codec, errors)
 
 
 def read_bytes(path: Path) -> bytes | None:
@@ -57,14 +63,16 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def decode(data: bytes, path: Path) -> TextFile:
-    from charset_normalizer import from_bytes  # a bundle has none, and an absent file needs none
-
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path} is larger than the limit of 1 MiB.", hint="Move data out of it.")
-    # With no sample to judge, the first candidate that fits wins. Judging misreads short UTF-8 files.
-    candidates = [json.detect_encoding(data).removesuffix("-sig"), "cp1252", "latin_1"]
-    match = from_bytes(data, steps=1, chunk_size=0, cp_isolation=candidates, preemptive_behaviour=False)[0]
-    text, encoding = _MARKS.sub("", str(match)), match.encoding
-    if encoding in ("utf_16", "utf_32"):  # under these names, Python would write in its own byte order
-        encoding += "_le" if data.startswith(codecs.BOM_UTF16_LE) else "_be"
-    return TextFile(text, encoding, data.removesuffix(text.encode(encoding)))
+    # JSON's rule fits any text that starts in ASCII. Statistical detectors misread short files.
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding, "surrogateescape").lstrip("\ufeff")  # two tools may each add a mark
+    except UnicodeDecodeError as error:
+        raise not_text(path, data.count(b"\n", 0, error.start) + 1) from error
+    return TextFile(text, encoding, data)
+
+
+def not_text(path: Path, line: int) -> ConfigError:
+    return ConfigError(f"{path}, line {line}: the encoding is not UTF-8 or UTF-16.", hint="Save it as UTF-8.")

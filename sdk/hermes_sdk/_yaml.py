@@ -15,8 +15,10 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 # Text pasted from a web page is indented with no-break spaces, which YAML takes for part of a key.
 _PASTED_SPACE = re.compile("(?m)(?:^[ \xa0]*(?:-[ \xa0]*)?|:\xa0+)")
-# What Windows punctuation in a comment becomes when read as Latin-1.
-_LEGACY_PUNCTUATION = re.compile("[\x80-\x9f]")
+# The parser refuses these controls, and the stray bytes of a code page, even in a comment.
+_PRINTABLE = dict.fromkeys(range(0x80, 0xA0), "\ufffd") | dict(
+    enumerate(bytes(range(0x80, 0x100)).decode("cp1252", "replace"), 0xDC80)
+)
 
 
 class Node(NamedTuple):
@@ -38,8 +40,8 @@ class Node(NamedTuple):
 def parse(text: str, source: object, *, lenient: bool = False) -> Node:
     """A file of `key: value` lines. Its value is a dict, or None if it holds nothing.
 
-    `lenient` is for a file that the user cannot repair. It passes over unknown tags, and uses PyYAML's slower
-    parser, which also takes `{default:, type: str}`.
+    `lenient` is for a file that the user cannot repair. It passes over unknown tags, takes every no-break
+    space for a space, and uses PyYAML's slower parser, which also takes `{default:, type: str}`.
     """
     root = _Reader(text, source, lenient).document()
     if not isinstance(root.value, dict | None):
@@ -66,8 +68,9 @@ class _Reader:
 
     def __init__(self, text: str, source: object, lenient: bool = False) -> None:
         if not text.isascii():  # each replacement keeps the length, and so every position
+            text = text.translate(_PRINTABLE)
             text = _PASTED_SPACE.sub(lambda match: match[0].replace("\xa0", " "), text)
-            text = _LEGACY_PUNCTUATION.sub("\ufffd", text)
+            text = text.replace("\xa0", " ") if lenient else text
         self.text = text
         self.source = source
         self.lenient = lenient

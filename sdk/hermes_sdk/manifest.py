@@ -35,7 +35,7 @@ _FIX = "Correct plugin.yaml, or ask the plugin's author to."
 class SettingSpec:
     """One entry of `config_schema`.
 
-    Attributes:
+    Args:
         type: What the value is read as. A `secret` lives in `.env`, never in config.yaml.
         default: The value when the user gives none. A mapping that the user gives is laid over it.
         required: Whether the user must give a value, if there is no default.
@@ -82,7 +82,7 @@ class SettingSpec:
 class Manifest:
     """What a plugin says about itself.
 
-    Attributes:
+    Args:
         name: The plugin's name.
         version: Its version, as written.
         description: One line for `hermes plugins list`.
@@ -121,8 +121,7 @@ class Manifest:
         try:
             if (data := read_bytes(path)) is None:
                 raise ConfigError(f"{path} does not exist.")
-            text = decode(data, path).text.replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
-            raw = parse(text, path, lenient=True).plain() or {}
+            raw = parse(decode(data, path).text, path, lenient=True).plain() or {}
         except ConfigError as error:
             raise PluginError(error.message, hint=_FIX) from error
         return cls.of(_as_json(raw), path.parent.name)

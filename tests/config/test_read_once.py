@@ -118,6 +118,15 @@ def test_a_file_in_a_code_page_is_given_no_value_that_would_have_to_be_guessed(m
     assert (machine.home / ".env").read_bytes() == b"# caf\xe9\n"
 
 
+def test_a_manifest_in_windows_1252_keeps_its_letters(machine):
+    assert as_manifest(machine, "x:\xa0“Größe” 5\xa0€".encode("cp1252")) == "“Größe” 5 €"
+
+
+def test_a_file_cut_in_the_middle_of_a_character_is_refused(machine):
+    with pytest.raises(ConfigError, match="line 2: the encoding"):
+        as_config(machine, "x: a\ny: b".encode("utf-16")[:-1])
+
+
 def in_the_core(spec, value):
     scope = resolve(Launch.capture(overlay={"plugins.entries.box.settings.size": value}))
     return scope.plugin_settings("box", {"size": spec})["size"]
