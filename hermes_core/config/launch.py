@@ -17,13 +17,21 @@ _carrying = threading.Lock()
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
+    """What settings are resolved from, apart from files. `capture` takes it from this process.
+
+    Args:
+        environ: The environment variables at the start.
+        cwd: The host directory that the user works in.
+        profile: The profile's name. None means the default profile.
+        overlay: Settings below those of config.yaml, as dotted keys or nested mappings.
+        backend: The caller's explicit choice, which beats config.yaml and is refused against a pin.
+    """
+
     environ: Mapping[str, str] = field(repr=False)
     cwd: Path
     profile: str | None = None
     overlay: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """Dotted keys or nested mappings."""
     backend: str | None = None
-    """The caller's explicit choice."""
 
     @classmethod
     def capture(
@@ -33,6 +41,16 @@ class Launch:
         overlay: Mapping[str, Any] | None = None,
         backend: str | None = None,
     ) -> "Launch":
+        """A launch with this process's environment and directory, as they are now.
+
+        Args:
+            profile: The profile's name. None means the default profile.
+            overlay: Settings below those of config.yaml, as dotted keys or nested mappings. It is copied.
+            backend: The caller's explicit choice, which beats config.yaml and is refused against a pin.
+
+        Raises:
+            ConfigError: `overlay` is not a mapping, or the current directory cannot be named.
+        """
         if not isinstance(overlay, Mapping | None):
             raise ConfigError(
                 f"The overlay must be a mapping, not {type(overlay).__name__}.",

@@ -23,20 +23,33 @@ _RELOAD_FAILED = "The session keeps its last good settings."
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scope:
+    """One profile's settings and variables. It never changes, and only `resolve` and `examine` make one.
+
+    Args:
+        launch: What it was resolved from.
+        profile: The profile's name.
+        home: The profile's directory.
+        root: `$HERMES_HOME`.
+        problems: All that is wrong with the settings, from notes to fatal errors.
+        managed: The administrator's files.
+        layers: Each source of settings, lowest first.
+        tree: The settings in force, each with its origin.
+        pins: The settings that the administrator fixed.
+        variables: The winner for each name. The project's .env takes part only in `variable`.
+        profile_env: The profile's .env.
+        project_variables: What the .env in the launch directory sets.
+    """
+
     launch: Launch
     profile: str
     home: Path
-    """The profile's directory."""
     root: Path
-    """`$HERMES_HOME`."""
     problems: tuple[Problem, ...]
     managed: Managed = field(repr=False)
     layers: tuple[Layer, ...] = field(repr=False)
-    """Lowest first."""
     tree: Tree = field(repr=False)
     pins: Tree = field(repr=False)
     variables: Mapping[str, Variable] = field(repr=False)
-    """The winner for each name. The project's .env takes part only in `variable`."""
     profile_env: Loaded = field(repr=False)
     project_variables: Mapping[str, Variable] = field(repr=False)
     _examine: Callable[[Launch], "Scope"] = field(repr=False)
@@ -45,23 +58,38 @@ class Scope:
     # Settings
 
     def get(self, key: str, default: Any = None) -> Any:
-        """A copy of a value or of a section. The empty key gives everything."""
+        """A copy of a value or of a section.
+
+        Args:
+            key: A dotted key, such as `terminal.timeout`. The empty key gives everything.
+            default: What to return if the key has no value.
+        """
         found = find(self.tree, split_key(key))
         value = None if found is None else plain(found)
         return default if value is None else value
 
     def leaf(self, key: str) -> Leaf:
-        """A value with its origin. A section takes that of its first pinned leaf, or else of its first."""
+        """A value with its origin. A section takes that of its first pinned leaf, or else of its first.
+
+        Args:
+            key: A dotted key.
+        """
         found = [leaf for _, leaf in leaves(find(self.tree, split_key(key)))]
         first = max(found, key=lambda leaf: leaf.pinned, default=Leaf(None, Origin("default")))
         return first._replace(value=self.get(key))
 
     @cached_property
     def pinned(self) -> frozenset[str]:
+        """The dotted keys that the administrator set."""
         return frozenset(".".join(path) for path, _ in leaves(self.pins))
 
     def plugin_settings(self, plugin_name: str, schema: Schema) -> Mapping[str, Any]:
-        """A plugin's own settings: checked, with defaults, and without its secrets."""
+        """A plugin's own settings: checked, with defaults, and without its secrets.
+
+        Args:
+            plugin_name: The plugin's name, as under `plugins.entries`.
+            schema: The `config_schema` of its manifest.
+        """
         tree, problems = plugin_tree(self.tree, plugin_name, schema)
         if problems:
             raise problems[0].as_error()
@@ -69,7 +97,11 @@ class Scope:
         return settings
 
     def with_schemas(self, schemas: Mapping[str, Schema]) -> "Scope":
-        """For display: the settings of these plugins as they get them, typed and with defaults."""
+        """For display: the settings of these plugins as they get them, typed and with defaults.
+
+        Args:
+            schemas: Each plugin's `config_schema`, by the plugin's name.
+        """
         tree = self.tree
         for name, schema in schemas.items():
             if settings := plugin_tree(self.tree, name, schema)[0]:
@@ -79,7 +111,12 @@ class Scope:
     # Variables
 
     def variable(self, name: str, *, from_project: Collection[str] = ()) -> Variable | None:
-        """The project's .env takes part only for the names in `from_project`."""
+        """A variable's value and where it is set, or None.
+
+        Args:
+            name: The variable's name.
+            from_project: The only names that the project's .env may supply.
+        """
         found = self.variables.get(name)
         project = self.project_variables.get(name) if name in from_project else None
         if project and (found is None or (found.source == "shell" and not self.profile_env.exists)):
@@ -92,7 +129,11 @@ class Scope:
         return frozenset({*self.profile_env.variables, *self.project_variables})
 
     def secret_values(self, declared: Collection[str] = ()) -> list[str]:
-        """The values of the `declared` credentials and of whatever is named like one, for masking."""
+        """The values of credentials, for masking.
+
+        Args:
+            declared: Variables that hold one, besides those that are named like one.
+        """
         return [
             variable.value
             for name, variable in (*self.variables.items(), *self.project_variables.items())
@@ -109,11 +150,13 @@ class Scope:
         return tuple(map(str, shown))
 
     def require_valid(self) -> None:
+        """Raises ConfigError if there are no settings to use."""
         for problem in self.problems:
             if problem.level == "fatal":
                 raise problem.as_error()
 
     def require_runnable(self) -> None:
+        """Raises ConfigError unless a command may run on the chosen backend."""
         self.require_valid()
         for problem in self.problems:
             if problem.level == "refusal":
@@ -121,10 +164,20 @@ class Scope:
         self.require_allowed(self.get("terminal.backend"))
 
     def allows(self, backend: str) -> bool:
+        """Whether `terminal.allowed_backends` admits a backend.
+
+        Args:
+            backend: The backend's name.
+        """
         allowed = self.get("terminal.allowed_backends")
         return allowed is None or backend in allowed
 
     def require_allowed(self, backend: str) -> None:
+        """Raises ConfigError, naming who set the limit, unless a backend is allowed.
+
+        Args:
+            backend: The backend's name.
+        """
         if self.allows(backend):
             return
         limit = self.leaf("terminal.allowed_backends")

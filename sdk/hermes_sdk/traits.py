@@ -7,10 +7,23 @@ from typing import Any
 
 from hermes_sdk.provider import TerminalEnvironmentProvider
 
+__all__ = ["FLAGS", "Traits"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
-    """The defaults are the safe values, which a flag takes when it raises or has the wrong type."""
+    """The defaults are the safe values, which a flag takes when it raises or has the wrong type.
+
+    Args:
+        is_remote: Commands do not see the host's system.
+        is_container: The sandbox has a file system of its own, and takes `container_config`.
+        skip_container_guards: Commands cannot harm the host, so dangerous ones need no approval.
+        cache_path_base: The directory in the sandbox that the host's cache is copied below, if any.
+        strip_env_keys: The variables that hold the backend's credentials, which no command may see.
+        session_isolated_when_nonpersistent: Without persistence, each session gets a sandbox of its own.
+        problems: One sentence for each flag that took its safe value.
+        guards_skipped_by_default: Approvals are off only because the provider declared nothing.
+    """
 
     is_remote: bool = True
     is_container: bool = False
@@ -18,15 +31,16 @@ class Traits:
     cache_path_base: str | None = None
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent: bool = True
-
     problems: tuple[str, ...] = ()
-    """One sentence for each flag that took its safe value."""
-
     guards_skipped_by_default: bool = False
-    """Approvals are off only because the provider declared nothing."""
 
     @classmethod
     def of(cls, provider: TerminalEnvironmentProvider) -> "Traits":
+        """Reads the flags. A faulty one is reported in `problems`, and never raises.
+
+        Args:
+            provider: The backend to read them from.
+        """
         values: dict[str, Any] = {}
         problems = []
         for flag, read in _READERS.items():
@@ -85,3 +99,4 @@ _READERS: dict[str, Callable[[object], object]] = {
     "session_isolated_when_nonpersistent": _boolean,
 }
 FLAGS = tuple(_READERS)
+"""The names of the six flags."""

@@ -15,11 +15,21 @@ Body = Callable[[Trial], None]
 
 @dataclass(frozen=True)
 class Check:
+    """One thing that the kit expects of a backend.
+
+    Args:
+        id: Its name in reports and in `expected_failures`, such as `bytes.utf8`.
+        level: The lowest level that a failure fails. `advice` fails none.
+        title: What it expects, in a sentence.
+        fix: What a vendor usually does about a failure.
+        body: Its code, which only the kit calls.
+    """
+
     id: str
     level: Level
     title: str
     fix: str
-    body: Body
+    body: Callable[..., None]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from hermes_sdk.testing.checks import CHECKS
 from hermes_sdk.testing.runner import Outcome, Runner, validate
 from hermes_sdk.testing.trial import PATIENCE, Trial
 
+__all__ = ["ProviderConformance"]
+
 _RUNNERS = pytest.StashKey[dict[object, Runner]]()
 _OUTCOMES = pytest.StashKey[dict[tuple[object, str], Outcome]]()
 
@@ -33,6 +35,11 @@ class ProviderConformance:
     """Seconds after which a call counts as hung. Creating a sandbox may take nine times as long."""
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """Makes one test of each check. pytest calls it.
+
+        Args:
+            metafunc: The test function that pytest is collecting.
+        """
         if metafunc.function.__name__ != "test_conformance":
             return
         validate(CHECKS, self.level, self.expected_failures)
@@ -43,6 +50,13 @@ class ProviderConformance:
     def test_conformance(
         self, provider: TerminalEnvironmentProvider, check: Check, request: pytest.FixtureRequest
     ) -> None:
+        """Runs one check, and passes, fails or skips as it does. pytest calls it.
+
+        Args:
+            provider: The backend, from the subclass's fixture.
+            check: The check to run.
+            request: pytest's own fixture, which tells how long the provider lives.
+        """
         outcome = self._outcome(provider, check, request)
         if outcome.status == "failed":
             pytest.fail(f"{check.title}\n{outcome.detail}", pytrace=False)
