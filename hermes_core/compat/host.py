@@ -24,6 +24,8 @@ class Registrations(Protocol):
     variables: frozenset[str] | None
     providers: list[TerminalEnvironmentProvider]
 
+    def register_terminal_environment_provider(self, provider: TerminalEnvironmentProvider) -> object: ...
+
     def not_hosted(self, what: str) -> None: ...
 
 
