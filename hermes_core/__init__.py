@@ -6,22 +6,38 @@ import hermes_sdk
 
 __version__ = "0.1.0"
 
-_SESSION_NAMES = ["Approval", "ApprovalRequest", "Result", "Session", "open_session"]
-_CONFIG_NAMES = ["Launch", "Scope"]
+# Imported on first use, so that each command of the CLI loads only what it needs.
+_MODULES = {
+    "hermes_core.config": ["Launch", "Scope"],
+    "hermes_core.policy.approval": ["Verdict"],
+    "hermes_core.sessions": [
+        "Approval",
+        "ApprovalRequest",
+        "JobOutput",
+        "Session",
+        "SessionJobs",
+        "open_session",
+    ],
+    "hermes_core.sessions.async_session": ["AsyncJobs", "AsyncSession", "open_async_session"],
+    "hermes_sdk": hermes_sdk.__all__,
+    "hermes_sdk.jobs": ["JobInfo"],
+}
 
 if TYPE_CHECKING:
     from hermes_core.config import Launch as Launch
     from hermes_core.config import Scope as Scope
+    from hermes_core.policy.approval import Verdict as Verdict
     from hermes_core.sessions import *  # noqa: F403
+    from hermes_core.sessions.async_session import AsyncJobs as AsyncJobs
+    from hermes_core.sessions.async_session import AsyncSession as AsyncSession
+    from hermes_core.sessions.async_session import open_async_session as open_async_session
     from hermes_sdk import *  # noqa: F403
+    from hermes_sdk.jobs import JobInfo as JobInfo
 else:
-    __all__ = [*_SESSION_NAMES, *_CONFIG_NAMES, *hermes_sdk.__all__]
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
 
-    # Imported on first use, so that each command of the CLI loads only what it needs.
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if name in _CONFIG_NAMES:
-            return getattr(__import__("hermes_core.config", fromlist=[name]), name)
-        module = "hermes_core.sessions" if name in _SESSION_NAMES else "hermes_sdk"
-        return getattr(__import__(module, fromlist=[name]), name)
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(__import__(module, fromlist=[name]), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,7 +3,7 @@
 import shutil
 from typing import Any
 
-from hermes_sdk import Stream, StreamEnvironment, TerminalEnvironmentProvider
+from hermes_sdk import Capability, Stream, StreamEnvironment, TerminalEnvironmentProvider
 
 
 class LocalEnvironment(StreamEnvironment):
@@ -20,6 +20,7 @@ class LocalProvider(TerminalEnvironmentProvider):
     display_name = "Local"
     description = "Runs commands on this machine, as you. Dangerous ones need approval."
     env_description = "a shell on this machine"
+    capabilities = frozenset({Capability.PARALLEL})
 
     is_remote = False
     is_container = False

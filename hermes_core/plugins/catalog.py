@@ -39,7 +39,6 @@ class Catalog:
         self._plugins = plugins
         self._enabled = [plugin for plugin in plugins if plugin.gate == "enabled"]
         self._loaded: dict[str, Loaded] = {}
-        self._internal: dict[str, Hooks] = {}
         self._implementers: dict[str, list[tuple[str, Hooks | str]]] = {}
         self._lock = threading.RLock()
 
@@ -106,13 +105,6 @@ class Catalog:
 
     # Hooks
 
-    def add_internal(self, name: str, plugin: object) -> None:
-        from hermes_core.plugins.hooks import Hooks
-
-        with self._lock:
-            self._internal[name] = Hooks(name, plugin)
-            self._implementers = {}
-
     @property
     def has_reviewers(self) -> bool:
         return bool(self._implementing(REVIEW))
@@ -148,9 +140,7 @@ class Catalog:
         if (known := self._implementers.get(hook)) is not None:
             return known
         with self._lock:
-            found: list[tuple[str, Hooks | str]] = [
-                (n, h) for n, h in self._internal.items() if hook in h.names
-            ]
+            found: list[tuple[str, Hooks | str]] = []
             for plugin in self._enabled:
                 declared = hook in plugin.candidate.manifest.hooks
                 if declared or not plugin.candidate.is_described:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from hermes_core.config import Scope
 from hermes_core.config.secrets import MASK, MIN_SECRET_LENGTH, looks_secret
 from hermes_sdk.shell.capture import OMISSION
+from hermes_sdk.shell.quoting import to_bytes, to_text
 
 _ORDINARY = re.compile(r"[A-Za-z_]{,15}|~?(?:/[a-z0-9._-]+)+")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
@@ -55,6 +56,12 @@ class Masker:
             ) >= _SHORTEST_FRAGMENT:
                 pieces[index + 1] = MASK + tail[size:]
         return "".join(pieces)
+
+    def in_bytes(self, data: bytes, *, truncated: bool) -> bytes:
+        """Every other byte stays as it is."""
+        if not self.secrets:
+            return data
+        return to_bytes(self.truncated(to_text(data)) if truncated else self(to_text(data)))
 
     def unfinished(self, text: str) -> int:
         """How many characters at the end could be the start of a secret."""

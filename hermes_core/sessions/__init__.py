@@ -1,7 +1,17 @@
 """From a scope to a running command: provider, policy, sandbox. Every front door comes through here."""
 
 from hermes_core.sessions.gate import Approval, ApprovalRequest
-from hermes_core.sessions.result import Result
+from hermes_core.sessions.jobs import JobOutput, SessionJobs
 from hermes_core.sessions.session import Session, open_session
+from hermes_sdk import ExecResult, Result
 
-__all__ = ["Approval", "ApprovalRequest", "Result", "Session", "open_session"]
+__all__ = [
+    "Approval",
+    "ApprovalRequest",
+    "ExecResult",
+    "JobOutput",
+    "Result",
+    "Session",
+    "SessionJobs",
+    "open_session",
+]

@@ -1,22 +1,61 @@
-"""A blocking call for asyncio."""
+"""The one bridge to asyncio: a loop awaits a blocking call, and that call waits for coroutines."""
 
 import asyncio
-import threading
+import concurrent.futures
+import contextvars
+import inspect
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from hermes_sdk._waiting import Cancel, Task, wait_for
 
 T = TypeVar("T")
+_STOP_SECONDS = 3
+"""How long a cancelled task waits for its call to stop. Only a callback that blocks takes longer."""
+_callback = contextvars.ContextVar[object]("callback")
 
 
-async def await_in_thread(call: Callable[[], T], cancel: threading.Event) -> T:
+async def await_in_thread(call: Callable[[], T]) -> T:
     """Each call has its own thread: the loop's small pool would make one slow command hold up others."""
-    pool = ThreadPoolExecutor(1, "hermes-run")
-    future = asyncio.get_running_loop().run_in_executor(pool, call)
-    pool.shutdown(wait=False)
+    loop, finished, cancel = asyncio.get_running_loop(), asyncio.Event(), Cancel()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(finished.set)
+
+    task = Task(call, "await", cancel=cancel, then=wake)
     try:
-        return await asyncio.shield(future)
+        await finished.wait()
     except asyncio.CancelledError:
         cancel.set()
-        await asyncio.gather(future, return_exceptions=True)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(finished.wait(), _STOP_SECONDS)
         raise
+    return task.result()
+
+
+def blocking(callback: Any, owner: object) -> Any:
+    """Makes an async function into one that a call's thread can wait for. Anything else stays as it is."""
+    if not (callable(callback) and any(map(inspect.iscoroutinefunction, (callback, callback.__call__)))):
+        return callback
+    loop = asyncio.get_running_loop()
+
+    async def attend(*arguments: Any) -> Any:
+        _callback.set((owner, asyncio.current_task()))
+        return await callback(*arguments)
+
+    def call(*arguments: Any) -> Any:
+        future = asyncio.run_coroutine_threadsafe(attend(*arguments), loop)
+        try:
+            wait_for(lambda seconds: concurrent.futures.wait([future], seconds).done)
+            return future.result()
+        finally:
+            future.cancel()
+
+    return call
+
+
+def is_callback_of(owner: object) -> bool:
+    """Whether a call of `owner` is waiting for this very task."""
+    return _callback.get(None) == (owner, asyncio.current_task())

@@ -7,23 +7,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from hermes_core.backends.settings import ASSIGNING, FORWARDING, container_config
 from hermes_core.config import Scope
 from hermes_core.plugins import Catalog
 from hermes_core.policy import paths
 from hermes_core.policy.environment import MODEL_PROVIDER_KEYS, OWN_CREDENTIALS, child_environment
 from hermes_core.policy.masking import Masker, credential_values
+from hermes_core.sessions.watched import WatchedSettings
 from hermes_sdk import BackendError, HermesError, ProviderScope, TerminalEnvironmentProvider, Traits
 
 Notify = Callable[[str], None]
 log_warning: Notify = logging.getLogger("hermes").warning
-
-_CONTAINER_KEYS = """
-    container_cpu container_memory container_disk container_persistent modal_mode vercel_runtime vercel_image
-    docker_volumes docker_mount_cwd_to_workspace docker_forward_env docker_env docker_run_as_host_user
-    docker_extra_args docker_shm_size docker_network docker_persist_across_processes docker_snap_compat
-"""
-# Part of Hermes Agent's `container_config`, though no setting of ours.
-_CONTAINER_CONSTANTS = {"docker_orphan_reaper": True, "docker_shared_container_key": ""}
+_NAMING_VARIABLES = ("env_passthrough", *FORWARDING)
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,10 @@ class Backend:
     """The credentials of all backends, which no command may see."""
     provider_scope: ProviderScope
     mask: Masker
+    terminal: dict[str, Any]
+    """The settings as the provider sees them."""
+    settings_read: set[str]
+    """The keys of those that it has looked at so far."""
 
     @cached_property
     def own_directory(self) -> str:
@@ -68,7 +67,7 @@ def bind_backend(
     unbound, manifest = catalog.provider(name), catalog.manifest_of(name)
     settings = scope.plugin_settings(manifest.name, manifest.config_schema) if manifest else {}
     secret_keys = catalog.secret_keys() | OWN_CREDENTIALS
-    forwarded = {*scope.get("terminal.env_passthrough"), *scope.get("terminal.docker_forward_env")}
+    forwarded = {name for key in _NAMING_VARIABLES for name in scope.get(f"terminal.{key}")}
     announced: set[str] = set()
 
     def bind(keys: frozenset[str], for_client: bool) -> Backend:
@@ -84,9 +83,10 @@ def bind_backend(
                 tell(f"The {name} backend uses {key} from {variable.path}.")
             return variable.value if variable else None
 
+        terminal, read = _terminal_without(scope, keys), set[str]()
         provider_scope = ProviderScope(
             settings=settings,
-            terminal=_terminal_without(scope, keys),
+            terminal=WatchedSettings(terminal, read),
             pinned=scope.pinned,
             environ=child_environment(scope, keys, for_client=for_client),
             home=scope.home,
@@ -95,7 +95,7 @@ def bind_backend(
             notify=tell,
         )
         provider = unbound.bind(provider_scope)
-        return Backend(name, provider, Traits.of(provider), keys, provider_scope, mask)
+        return Backend(name, provider, Traits.of(provider), keys, provider_scope, mask, terminal, read)
 
     # The flags may depend on the settings, and the child environment depends on the flags.
     backend = bind(secret_keys, for_client=False)
@@ -107,9 +107,10 @@ def bind_backend(
 
 def _terminal_without(scope: Scope, secret_keys: Collection[str]) -> dict[str, Any]:
     terminal: dict[str, Any] = scope.get("terminal")
-    for key in ("docker_forward_env", "env_passthrough"):
+    for key in _NAMING_VARIABLES:
         terminal[key] = [name for name in terminal[key] if name not in secret_keys]
-    terminal["docker_env"] = {k: v for k, v in terminal["docker_env"].items() if k not in secret_keys}
+    for key in ASSIGNING:
+        terminal[key] = {name: value for name, value in terminal[key].items() if name not in secret_keys}
     return terminal
 
 
@@ -118,16 +119,13 @@ def creation_arguments(
 ) -> dict[str, Any]:
     """The five keywords of `create_environment`."""
     terminal = backend.provider_scope.terminal
-    container_config = {}
-    if backend.traits.is_container:
-        container_config = {key: terminal[key] for key in _CONTAINER_KEYS.split()} | _CONTAINER_CONSTANTS
-        container_config["docker_image_pinned"] = "terminal.docker_image" in scope.pinned
+    config = container_config(backend.terminal, scope.pinned) if backend.traits.is_container else {}
     return {
         "cwd": starting_directory(backend, scope, cwd) or backend.own_directory,
         "timeout": terminal["timeout"],
         "task_id": task_id,
         "image": terminal.get(f"{backend.name}_image", ""),
-        "container_config": container_config,
+        "container_config": WatchedSettings(config, backend.settings_read),
     }
 
 

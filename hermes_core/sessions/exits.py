@@ -1,26 +1,38 @@
-"""Closes the sessions that are still open when the process ends, also by SIGINT or SIGTERM."""
+"""Closes the sessions that their owner left open: when it drops them, and when the process ends."""
 
 import atexit
 import os
 import signal
+import sys
 import threading
+import warnings
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from hermes_core.sessions.backend import log_warning
 from hermes_sdk import HermesError
-
-if TYPE_CHECKING:
-    from hermes_core.sessions.session import Session
-
-_open: "dict[Session, int]" = {}
+from hermes_sdk._waiting import Task
 
 
-def watch(session: "Session") -> None:
+class Closable(Protocol):
+    def cancel(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+_closing_all = threading.Event()
+_open: set[Closable] = set()
+os.register_at_fork(after_in_child=_open.clear)  # a child must leave its parent's sessions alone
+
+
+def watch(session: Closable) -> None:
     if not _open:
         atexit.unregister(_close_all)
         atexit.register(_close_all)
-    _open[session] = os.getpid()
+        # A worker of multiprocessing ends without atexit.
+        if (workers := sys.modules.get("multiprocessing")) and workers.parent_process():
+            sys.modules["multiprocessing.util"].Finalize(None, _close_all, exitpriority=0)
+    _open.add(session)
     # A program that has its own handler decides for itself.
     if (
         threading.current_thread() is threading.main_thread()
@@ -29,18 +41,25 @@ def watch(session: "Session") -> None:
         signal.signal(signal.SIGTERM, _exit)
 
 
-def forget(session: "Session") -> None:
-    _open.pop(session, None)
+def forget(session: Closable) -> None:
+    _open.discard(session)
 
 
-def _ours() -> "list[Session]":
-    """A forked child must leave its parent's sessions alone."""
-    return [session for session, pid in _open.copy().items() if pid == os.getpid()]
+def dropped(session: Closable, *, was_used: bool) -> None:
+    """The collector calls this at any point of any thread, where no lock is safe to wait for."""
+    if session in _open and not was_used:
+        forget(session)
+    elif session in _open:
+        Task(lambda: _close(session), "close")
+        warnings.warn("A session was dropped without close().", ResourceWarning, stacklevel=1)
 
 
 def _exit(number: int, frame: FrameType | None) -> None:
+    # A pool sends TERM to workers that are already closing their sessions.
+    if _closing_all.is_set():
+        return
     signal.signal(number, signal.SIG_DFL)
-    if not (sessions := _ours()):
+    if not (sessions := _open.copy()):
         signal.raise_signal(number)
     for session in sessions:
         session.cancel()
@@ -48,8 +67,14 @@ def _exit(number: int, frame: FrameType | None) -> None:
 
 
 def _close_all() -> None:
-    for session in _ours():
-        try:
-            session.close()
-        except HermesError as error:
-            log_warning(error.message)
+    _closing_all.set()
+    for session in _open.copy():
+        _close(session)
+    _closing_all.clear()
+
+
+def _close(session: Closable) -> None:
+    try:
+        session.close()
+    except HermesError as error:
+        log_warning(error.message)

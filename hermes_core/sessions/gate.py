@@ -4,21 +4,35 @@ import enum
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from hermes_core.policy.approval import Verdict
 from hermes_core.sessions.plan import Plan
 from hermes_sdk import CommandRefused
 from hermes_sdk.hookspecs import CommandEvent, CommandRequest
 
+if TYPE_CHECKING:
+    from hermes_core.sessions.audit import Pending
+
 
 class Approval(enum.Enum):
+    """What an `approve` callback can answer besides True and False."""
+
     SESSION = "session"
     """Yes, and do not ask about this again in this session."""
 
 
 @dataclass(frozen=True)
 class ApprovalRequest:
+    """The question that an `approve` callback gets.
+
+    Attributes:
+        command: What would run, with credentials masked.
+        backend: Where it would run.
+        reasons: Why it needs approval.
+        cwd: The directory in which it would start.
+    """
+
     command: str
     backend: str
     reasons: tuple[str, ...]
@@ -30,20 +44,40 @@ Approve = Callable[[ApprovalRequest], bool | Approval]
 
 @dataclass(slots=True)
 class Admission:
+    """One call, from the verdict to its line in the audit log."""
+
     plan: Plan
     command: str
     cwd: str
-    reasons: tuple[str, ...]
+    operation: str = ""
+    """The name of a call that is no command. Only the audit log hears of those."""
+    background: bool = False
+    reasons: tuple[str, ...] = ()
     verdict: Literal["allowed", "approved", "refused"] = "allowed"
     started_at: float = 0.0
+    _pending: "Pending | None" = None
 
-    def report(self, **outcome: Any) -> None:
-        plan, mask = self.plan, self.plan.backend.mask
-        if plan.catalog.has_observers:
-            request = _request(plan, mask(self.command), mask(self.cwd))
-            duration = round(time.monotonic() - self.started_at, 6) if self.started_at else 0.0
-            reasons = tuple(map(mask, self.reasons))
-            plan.catalog.finished(CommandEvent(request, self.verdict, reasons, duration=duration, **outcome))
+    def begin(self) -> None:
+        if audit := self.plan.audit:
+            self._pending = audit.begin(self._event(), self.operation)
+        self.started_at = time.monotonic()
+
+    def report(self, **ending: Any) -> None:
+        plan = self.plan
+        if plan.catalog.has_observers and not self.operation:
+            plan.catalog.finished(self._event(**ending))
+        if plan.audit:
+            plan.audit.finish(self._event(**ending), self.operation, self._pending)
+
+    def _event(self, **ending: Any) -> CommandEvent:
+        mask = self.plan.backend.mask
+        request = _request(self.plan, mask(self.command), mask(self.cwd))
+        duration = round(time.monotonic() - self.started_at, 6) if self.started_at else 0.0
+        reasons = tuple(map(mask, self.reasons))
+        background = self.background and self.verdict != "refused"
+        return CommandEvent(
+            request, self.verdict, reasons, duration=duration, background=background, **ending
+        )
 
 
 class Gate:
@@ -55,9 +89,9 @@ class Gate:
         reviews = plan.catalog.review(_request(plan, command, cwd)) if plan.catalog.has_reviewers else ()
         return plan.approvals.judge(command, reviews, cwd=cwd)
 
-    def admit(self, plan: Plan, command: str, cwd: str, approve: Approve | None) -> Admission:
-        verdict = self.judge(plan, command, cwd)
-        admission = Admission(plan, command, cwd, verdict.reasons)
+    def admit(self, admission: Admission, approve: Approve | None) -> None:
+        verdict = self.judge(admission.plan, admission.command, admission.cwd)
+        admission.reasons = verdict.reasons
         if verdict.decision != "allow":
             admission.verdict = "refused"
             try:
@@ -66,8 +100,6 @@ class Gate:
                 admission.report()
                 raise
             admission.verdict = "approved"
-        admission.started_at = time.monotonic()
-        return admission
 
     def _ask(self, admission: Admission, verdict: Verdict, approve: Approve | None) -> None:
         backend = admission.plan.backend

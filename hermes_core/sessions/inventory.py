@@ -7,7 +7,7 @@ from hermes_core.config import Scope
 from hermes_core.plugins import discover
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments
 from hermes_core.sessions.leases import Lease, recorded_sandboxes
-from hermes_core.sessions.sandbox import create_environment
+from hermes_core.sessions.sandbox import create_environment, tidy_after_a_crash
 from hermes_core.sessions.storage import identity_of
 from hermes_sdk import BackendError, HermesError, SandboxInfo, TerminalEnvironmentProvider
 
@@ -69,7 +69,10 @@ class Inventory:
                 arguments = creation_arguments(backend, self._scope, row.task_id)
                 if arguments["container_config"]:
                     arguments["container_config"]["container_persistent"] = keep_files
-                create_environment(backend, arguments).cleanup()
+                environment = create_environment(backend, arguments)
+                if environment.can_disconnect:
+                    tidy_after_a_crash(environment, lease)
+                environment.cleanup()
             lease.ended(kept=keep_files)
 
     def _listed(self, name: str) -> list[SandboxInfo]:

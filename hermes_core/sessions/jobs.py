@@ -1,89 +1,124 @@
 """A session's background jobs: the same policy as its commands, and masked output."""
 
 import codecs
-import math
-import time
+import os
+import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from shlex import quote
+from typing import NamedTuple, TypeVar
 
 from hermes_core.sessions.gate import Approve
-from hermes_core.sessions.sandbox import Sandbox
-from hermes_sdk import HermesError, InputError
-from hermes_sdk.jobs import JobInfo, Jobs
-
-if TYPE_CHECKING:
-    from hermes_core.sessions.session import Session
+from hermes_core.sessions.operations import Operation, Operations
+from hermes_sdk._waiting import cancel_of
+from hermes_sdk.files.receive import require_range
+from hermes_sdk.jobs import JobInfo
+from hermes_sdk.shell.request import Request
 
 T = TypeVar("T")
-_KEPT_BYTES = 1_000_000
-"""Of each job's output, when its sandbox is reaped or replaced."""
 
 
 class JobOutput(NamedTuple):
+    """A part of a job's output.
+
+    Attributes:
+        text: Both streams merged, with credentials masked.
+        next_offset: Where the next read should start, in bytes.
+    """
+
     text: str
     next_offset: int
 
 
 class SessionJobs:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._retired: dict[str, tuple[JobInfo, bytes]] = {}
-        self._live: dict[str, JobInfo] = {}
+    """What `session.jobs` gives. No call waits for the shell's command, unless the backend takes turns."""
+
+    def __init__(self, _operations: Operations, _session: object) -> None:
+        self._operations = _operations
+        self._table = _operations.lifecycle.jobs
+        self._session = _session  # which would count as dropped without it
 
     def start(
         self,
         command: str,
         *,
-        cwd: str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
         approve: Approve | None = None,
+        cancel: threading.Event | None = None,
     ) -> JobInfo:
-        session = self._session
-        with session._lifecycle:
-            admission = session._admit(command, 1, cwd, env, approve)
-            env = session._without_credentials(env)
-            try:
-                job = session._use(
-                    "start a job", lambda box: box.jobs.start(command, cwd=cwd, env=env), admission.plan
-                )
-            except HermesError as error:
-                admission.report(background=True, error=error.message)
-                raise
-        admission.report(background=True)
-        return self._seen(job)
+        """Starts a job with the shell's directory, variables, functions and aliases, and returns at once.
 
-    def poll(self, id: str) -> JobInfo:
-        return (
-            self._retired[id][0]
-            if id in self._retired
-            else self._seen(self._ask(id, lambda jobs: jobs.poll(id)))
+        Args:
+            command: Shell code. Policy applies as to any command.
+            cwd: A directory for this job alone.
+            env: Variables for this job alone.
+            approve: Answers an approval question, in place of the session's callback.
+            cancel: Setting it ends this call with `Cancelled`. It does not end a job that has started.
+        """
+        directory = os.fspath(cwd) if cwd else None
+        Request.checked(command, 1, cwd=directory, env=env)
+        variables = self._operations.without_credentials(env)
+        job = self._operations.perform(
+            Operation("job", "start a job", cancel_of(cancel), command, cwd=directory, approve=approve),
+            lambda sandbox: self._table.start_in(
+                sandbox.environment, command, directory, variables, sandbox.owner
+            ),
+        )
+        return self._masked(job)
+
+    def poll(self, id: str, *, cancel: threading.Event | None = None) -> JobInfo:
+        """Looks at a job.
+
+        Args:
+            id: The job's id.
+            cancel: Setting it ends this call with `Cancelled`.
+        """
+        return self._masked(self._visit(cancel, lambda: self._table.poll(id)))
+
+    def kill(self, id: str, *, cancel: threading.Event | None = None) -> JobInfo:
+        """Ends a job's whole process tree, and what it left behind if it has already exited.
+
+        Args:
+            id: The job's id.
+            cancel: Setting it ends this call with `Cancelled`.
+        """
+        operation = Operation("visit", "kill a job", cancel_of(cancel), f"kill {quote(str(id))}", "kill_job")
+        visit = self._operations.lifecycle.visit
+        return self._masked(self._operations.attend(operation, lambda _: visit(lambda: self._table.kill(id))))
+
+    def wait(
+        self, id: str, timeout: float | None = None, *, cancel: threading.Event | None = None
+    ) -> JobInfo:
+        """Returns when the job ends or the time is up; `running` tells which.
+
+        Args:
+            id: The job's id.
+            timeout: Seconds, or None for no limit.
+            cancel: Setting it ends this call with `Cancelled`. The job runs on.
+        """
+        operation = Operation("visit", "wait for a job", cancel_of(cancel))
+        return self._masked(
+            self._operations.attend(operation, lambda _: self._table.wait_with(id, timeout, self.poll))
         )
 
-    def kill(self, id: str) -> JobInfo:
-        return (
-            self._retired[id][0]
-            if id in self._retired
-            else self._seen(self._ask(id, lambda jobs: jobs.kill(id)))
-        )
+    def read(
+        self, id: str, offset: int = 0, limit: int = 1_000_000, *, cancel: threading.Event | None = None
+    ) -> JobOutput:
+        """A part of a job's output, which ends neither inside a character nor inside a credential.
 
-    def wait(self, id: str, timeout: float | None = None) -> JobInfo:
-        """Returns when the job ends or the time is up; `running` tells which."""
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while (job := self.poll(id)).running and (left := deadline - time.monotonic()) > 0:
-            self._ask(id, lambda jobs: jobs.wait(id, min(left, 2)))
-        return job
-
-    def read(self, id: str, offset: int = 0, limit: int = 1_000_000) -> JobOutput:
-        """About `limit` bytes of output. It ends neither inside a character nor inside a credential."""
-        if offset < 0 or limit < 0:
-            raise InputError("The offset and the limit cannot be negative.", hint="Both count bytes.")
-        mask, running = self._session._plan.backend.mask, self.poll(id).running
+        Args:
+            id: The job's id.
+            offset: The first byte to return.
+            limit: About how many bytes to return.
+            cancel: Setting it ends this call with `Cancelled`.
+        """
+        require_range(offset, limit)
+        mask, running = self._operations.plan.backend.mask, self.poll(id, cancel=cancel).running
         secrets = [secret.encode("utf-8", "replace") for secret in mask.secrets]
         margin = max(map(len, secrets), default=0) + 4
         first = max(0, offset - margin)
-        data = self._bytes(id, first, offset - first + limit + margin)
+        data = self._visit(cancel, lambda: self._table.read(id, first, offset - first + limit + margin))
         start, end = offset - first, min(len(data), offset - first + limit)
         if running and end == len(data):
             text = data.decode("utf-8", "ignore")
@@ -98,35 +133,17 @@ class SessionJobs:
         text, used = codecs.utf_8_decode(data[start:end], "replace", not running)
         return JobOutput(mask(text), max(offset, first + start + used))
 
-    def list(self) -> list[JobInfo]:
-        if self._live:
-            for job in self._session._use("list the jobs", lambda sandbox: sandbox.jobs.list()):
-                self._seen(job)
-        return [*(job for job, _ in self._retired.values()), *self._live.values()]
+    def list(self, *, cancel: threading.Event | None = None) -> list[JobInfo]:
+        """Every job of the session, oldest first.
 
-    def retire(self, sandbox: Sandbox) -> None:
-        """Keeps the results of a sandbox that is about to end."""
-        for id, job in self._live.items():
-            output = b""
-            with suppress(HermesError):  # it may be gone already
-                job, output = (
-                    replace(sandbox.jobs.poll(id), command=job.command),
-                    sandbox.jobs.read(id, 0, _KEPT_BYTES),
-                )
-            self._retired[id] = replace(job, running=False, output_bytes=len(output)), output
-        self._live.clear()
+        Args:
+            cancel: Setting it ends this call with `Cancelled`.
+        """
+        return [*map(self._masked, self._visit(cancel, self._table.list))]
 
-    def _bytes(self, id: str, offset: int, limit: int) -> bytes:
-        if id in self._retired:
-            return self._retired[id][1][offset : offset + limit]
-        return self._ask(id, lambda jobs: jobs.read(id, offset, limit))
+    def _visit(self, cancel: threading.Event | None, look: Callable[[], T]) -> T:
+        operation = Operation("visit", "look at a job", cancel_of(cancel))
+        return self._operations.attend(operation, lambda _: self._operations.lifecycle.visit(look))
 
-    def _ask(self, id: str, question: Callable[[Jobs], T]) -> T:
-        if id not in self._live:
-            known = ", ".join([*self._retired, *self._live]) or "none"
-            raise InputError(f"There is no job {id!r}.", hint=f"The jobs of this session: {known}.")
-        return self._session._use("look at a job", lambda sandbox: question(sandbox.jobs))
-
-    def _seen(self, job: JobInfo) -> JobInfo:
-        self._live[job.id] = replace(job, command=self._session.mask(job.command))
-        return self._live[job.id]
+    def _masked(self, job: JobInfo) -> JobInfo:
+        return replace(job, command=self._operations.plan.backend.mask(job.command))

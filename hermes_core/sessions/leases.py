@@ -11,7 +11,8 @@ from typing import Any
 
 from hermes_core.policy.identity import digest
 from hermes_core.sessions.storage import private_directory, read_record, write_record
-from hermes_sdk import FileError
+from hermes_sdk import FileError, _forks
+from hermes_sdk._waiting import lock_file
 
 
 def recorded_sandboxes(home: Path) -> list[dict[str, Any]]:
@@ -32,7 +33,7 @@ class Lease:
         while True:
             gate = self._open("gate")
             try:
-                fcntl.flock(gate, fcntl.LOCK_EX)
+                lock_file(gate)
                 if os.fstat(gate).st_nlink:  # else its last holder removed it
                     try:
                         yield
@@ -41,7 +42,7 @@ class Lease:
                             shutil.rmtree(self.directory, ignore_errors=True)
                     return
             finally:
-                os.close(gate)
+                _close(gate)
 
     def join(self, *, persistent: bool) -> None:
         self._record(persistent=persistent, open=True, pid=os.getpid())
@@ -50,7 +51,7 @@ class Lease:
 
     def leave(self) -> None:
         if self._held is not None:
-            os.close(self._held)
+            _close(self._held)
             self._held = None
 
     def in_use(self) -> bool:
@@ -60,7 +61,7 @@ class Lease:
         except BlockingIOError:
             return True
         finally:
-            os.close(users)
+            _close(users)
         return False
 
     def ended(self, *, kept: bool) -> None:
@@ -80,9 +81,14 @@ class Lease:
         try:
             while True:
                 with suppress(FileNotFoundError):  # removed in between
-                    return os.open(private_directory(self.directory) / name, os.O_CREAT | os.O_RDWR, 0o600)
+                    path = private_directory(self.directory) / name
+                    return _forks.keep_from_children(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
         except OSError as error:
             raise FileError(
                 f"The sandbox cannot be recorded in {self.directory}: {error.strerror}.",
                 hint="HERMES_HOME must be a directory that you can write to.",
             ) from None
+
+
+def _close(descriptor: int) -> None:
+    os.close(_forks.forget(descriptor))

@@ -9,12 +9,19 @@ from typing import TypeVar
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.plan import Plan
 from hermes_core.sessions.sandbox import Sandbox
-from hermes_sdk import BackendError, HermesError, SandboxGone
-from hermes_sdk.shell.state import ShellState
-from hermes_sdk.shell.stream_environment import MAY_HAVE_RUN
+from hermes_sdk import BackendError, Cancelled, HermesError, SandboxGone, ShellState
+from hermes_sdk._waiting import POLL_SECONDS, Cancel, Holding, Task, Waiting, current_cancel, pause
+from hermes_sdk.jobs.table import LastingJobs
+from hermes_sdk.runtime.streams import MAY_HAVE_RUN
 
 T = TypeVar("T")
 _RECREATED = "The sandbox was recreated, and its state was lost: files and jobs."
+_REPLACED = "The settings changed, so the sandbox was recreated. Its jobs have ended."
+_PATIENCE_AFTER_CTRL_C = 3
+
+
+def session_closed() -> BackendError:
+    return BackendError("This session is closed.", hint="Open a new one.")
 
 
 class Lifecycle:
@@ -22,16 +29,23 @@ class Lifecycle:
 
     def __init__(self, plan: Plan, state: ShellState | None, notify: Notify) -> None:
         self.plan = plan
+        """The newest settings. The sandbox takes them on at its next use."""
         self.sandbox: Sandbox | None = None
-        self.closed = False
-        self.before_end: Callable[[Sandbox], None] = lambda sandbox: None
+        self.jobs = LastingJobs()
+        self.notices: list[str] = []
+        """What was lost with the last sandbox."""
+        self._last_plan = plan
         self._state = state
         self._notify = notify
-        self._notice = ""
-        self._lock = threading.RLock()
+        self._closing = threading.Event()
+        self._interrupted = False
+        self._changing = threading.Lock()
+        """Held while a sandbox is created or ended, which may take minutes."""
+        self._counting = threading.Lock()
+        self._users = 0
+        self._ending = False
         self._holds: list[None] = []  # appending and popping need no lock
         self._last_used = time.monotonic()
-        self._wake = threading.Event()
 
     def __enter__(self) -> None:
         self._holds.append(None)
@@ -41,92 +55,169 @@ class Lifecycle:
         self._holds.pop()
 
     @property
+    def closed(self) -> bool:
+        return self._closing.is_set()
+
+    @property
     def cwd(self) -> str:
         if sandbox := self.sandbox:
             return sandbox.environment.cwd
-        return self._state.cwd if self._state else self.plan.start_directory
+        return self._state.cwd if self._state else self._last_plan.start_directory
 
     def use(self, plan: Plan, work: Callable[[Sandbox], T], *, repeatable: bool = False) -> T:
-        """`repeatable` work is one command: where that provably never arrived, a new sandbox gets it."""
-        with self:
-            sandbox = self._current(plan)
+        """Works in the sandbox, which is created or replaced first if need be.
+
+        `plan` is the one that admitted the work. `repeatable` work is one command: where that provably never
+        arrived, a new sandbox gets it.
+        """
+        while not (sandbox := self._join(self.plan)):
+            self._await_sandbox()
+        try:
             try:
+                if sandbox.plan is not plan and not sandbox.fits(plan):
+                    raise BackendError(
+                        "The settings changed to another sandbox meanwhile, so nothing ran.",
+                        hint="Try again.",
+                    )
                 sandbox.sync_cache()
                 return work(sandbox)
-            except SandboxGone as gone:
-                with self._lock, suppress(HermesError):  # there is nothing left to clean up
-                    if self.sandbox is sandbox:
-                        self._end(f"{_RECREATED} {gone.message.removesuffix(MAY_HAVE_RUN)}".strip())
-                if gone.may_have_run or not repeatable:
-                    raise
-            return self.use(plan, work)
+            finally:
+                self._leave()
+        except SandboxGone as gone:
+            self._lose(sandbox, gone)
+            if gone.may_have_run or not repeatable:
+                raise
+        return self.use(plan, work)
+
+    def visit(self, work: Callable[[], T]) -> T:
+        """Works on what is there, such as a job. No sandbox is created or replaced for that."""
+        while not (sandbox := self._join(None)):
+            if not self.sandbox:
+                return work()
+            pause(POLL_SECONDS)
+        try:
+            try:
+                return work()
+            finally:
+                self._leave()
+        except SandboxGone as gone:
+            self._lose(sandbox, gone)
+            raise
 
     def close(self) -> None:
-        self.closed = True
-        with self._lock:
-            self._end("")
+        self._closing.set()
+        # A creation that is left behind cleans up after itself, or else `sandboxes prune` does.
+        if self._changing.acquire(timeout=_PATIENCE_AFTER_CTRL_C if self._interrupted else -1):
+            try:
+                self._end("")
+            finally:
+                self._changing.release()
 
-    def _current(self, plan: Plan) -> Sandbox:
-        with self._lock:
-            if self.closed:
-                raise BackendError("This session is closed.", hint="Open a new one.")
+    def _join(self, plan: Plan | None) -> Sandbox | None:
+        if self.closed:
+            raise session_closed()
+        with self._counting:
+            sandbox = self.sandbox
+            if not sandbox or self._ending or (plan and sandbox.plan is not plan):
+                return None
+            self._users += 1
+            return sandbox
+
+    def _leave(self) -> None:
+        with self._counting:
+            self._users -= 1
+
+    def _claim(self, *, if_idle: bool = False) -> bool:
+        """Keeps new users out, if there is none."""
+        with self._counting:
+            self._ending = not (self._users or (if_idle and (self._holds or self._time_left() > 0)))
+            return self._ending
+
+    def _await_sandbox(self) -> None:
+        """A vendor's call cannot be interrupted, so it gets a thread, which stays to watch the sandbox."""
+        cancel = Cancel(current_cancel(), self._closing)
+        try:
+            Task(self._provide, "sandbox", cancel=cancel, then=self._keep).result()
+        except (KeyboardInterrupt, SystemExit):
+            self._interrupted = True
+            cancel.set()
+            raise
+
+    def _provide(self) -> Sandbox | None:
+        """Returns a sandbox only if it created one."""
+        with Holding(self._changing):
+            plan = self.plan
             if self.sandbox and self.sandbox.plan is not plan:
-                if plan.fits_sandbox_of(self.sandbox.plan):
+                if self.sandbox.fits(plan):
                     self.sandbox.follow(plan)
                 else:
-                    self._end("The settings changed, so the sandbox was recreated. Its jobs have ended.")
-            if not self.sandbox:
-                if self.plan.backend.name != plan.backend.name:
-                    self._state = None
-                self.sandbox = Sandbox(plan, self._state)
-                if self._notice:
-                    self.sandbox.environment.notice(self._notice)
-                if not plan.on_host:
-                    self._wake = threading.Event()
-                    threading.Thread(
-                        target=self._reap, args=(self._wake,), name="hermes-reaper", daemon=True
-                    ).start()
-            self.plan = plan
+                    while not self._claim():
+                        pause(POLL_SECONDS)
+                    self._end(_REPLACED)
+            if self.sandbox or self.closed:
+                return None
+            pause(0)
+            if self._last_plan.backend.name != plan.backend.name:
+                self._state = None
+            self.sandbox, self._last_plan = Sandbox(plan, self._state), plan
+            self._last_used, self._interrupted = time.monotonic(), False
+            if self.closed:
+                self._end("")
             return self.sandbox
 
+    def _lose(self, sandbox: Sandbox, gone: SandboxGone) -> None:
+        with suppress(HermesError), Holding(self._changing):  # there is nothing left to clean up
+            if self.sandbox is sandbox:
+                self._end(f"{_RECREATED} {gone.message.removesuffix(MAY_HAVE_RUN)}".strip())
+
     def _end(self, notice: str) -> None:
-        sandbox, self.sandbox = self.sandbox, None
-        self._wake.set()
-        if sandbox:
-            self._notice = notice
+        """Without a notice, it is the session's end."""
+        if not (sandbox := self.sandbox):
+            return
+        self._ending = True
+        with Waiting():
             try:
                 if notice:
-                    self.before_end(sandbox)
-                    self._state = sandbox.environment.state()
+                    self.notices.append(notice)
+                    self._state = sandbox.environment.state() or self._state
+                    self.jobs.retire()
+                else:
+                    with suppress(HermesError):  # ending the shell ends them too
+                        self.jobs.close()
             finally:
+                self.sandbox, self._ending = None, False
                 sandbox.close()
 
-    def _reap(self, ended: threading.Event) -> None:
-        while not ended.wait(self._time_left()):
-            with self._lock:
-                if ended.is_set() or not self.sandbox or self._time_left() > 0:
-                    continue
-                try:
-                    if self._holds or _has_work(self.sandbox):
-                        self._last_used = time.monotonic()
-                    else:
-                        fate = "resumed" if self.plan.persistent else "recreated without its files"
-                        self._end(
-                            f"The sandbox was stopped while idle, and {fate}. The shell's state is kept."
-                        )
-                except Exception as error:
-                    self._last_used = time.monotonic()
-                    self._notify(self.plan.backend.typed(error, "stop an idle sandbox").message)
+    def _keep(self, creation: Task[Sandbox | None]) -> None:
+        with Waiting():
+            sandbox = None if creation.error else creation.result()
+            while sandbox and not sandbox.ended.wait(None if sandbox.plan.on_host else self._time_left()):
+                with self._changing:
+                    if self.sandbox is sandbox and self._time_left() <= 0:
+                        self._reap(sandbox)
+
+    def _reap(self, sandbox: Sandbox) -> None:
+        try:
+            if not (self._holds or self._has_work(sandbox)) and self._claim(if_idle=True):
+                fate = "resumed" if sandbox.plan.persistent else "recreated without its files"
+                self._end(f"The sandbox was stopped while idle, and {fate}. The shell's state is kept.")
+        except Cancelled:
+            pass
+        except Exception as error:
+            self._notify(sandbox.plan.backend.typed(error, "stop an idle sandbox").message)
+        self._last_used = time.monotonic()
+
+    def _has_work(self, sandbox: Sandbox) -> bool:
+        """A command that arrives meanwhile counts too, and so does not make this wait for it."""
+        try:
+            with Waiting(None, time.monotonic()):
+                return (
+                    any(job.running for job in self.jobs.list())
+                    or sandbox.environment.has_background_processes()
+                )
+        except SandboxGone:
+            return False
 
     def _time_left(self) -> float:
         lifetime: float = self.plan.scope.get("terminal.lifetime_seconds")
         return min(self._last_used + lifetime - time.monotonic(), threading.TIMEOUT_MAX)
-
-
-def _has_work(sandbox: Sandbox) -> bool:
-    try:
-        if sandbox.has_jobs and any(job.running for job in sandbox.jobs.list()):
-            return True
-        return sandbox.environment.has_background_processes()
-    except SandboxGone:
-        return False

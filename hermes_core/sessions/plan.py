@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from hermes_core.backends.settings import ASSIGNING, FORWARDING
 from hermes_core.config import Scope
 from hermes_core.plugins import Catalog, discover
 from hermes_core.policy import environment, identity, paths
 from hermes_core.policy.approval import ApprovalPolicy
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments, starting_directory
 from hermes_core.sessions.storage import identity_of
+
+if TYPE_CHECKING:
+    from hermes_core.sessions.audit import AuditLog
 
 _SESSION_KEYS = {
     "allowed_backends",
@@ -29,6 +33,7 @@ class Plan:
     backend: Backend
     session_id: str
     cwd: str | None
+    audit: "AuditLog | None"
 
     @classmethod
     def make(cls, scope: Scope, session_id: str, cwd: str | None, notify: Notify) -> "Plan":
@@ -36,11 +41,12 @@ class Plan:
         for warning in scope.warnings:
             notify(warning)
         catalog = discover(scope)
-        plan = cls(scope, catalog, bind_backend(scope, catalog, notify=notify), session_id, cwd)
+        backend, audit = bind_backend(scope, catalog, notify=notify), None
         if scope.get("audit.enabled"):
             from hermes_core.sessions.audit import AuditLog
 
-            catalog.add_internal("audit", AuditLog(scope))
+            audit = AuditLog(scope)
+        plan = cls(scope, catalog, backend, session_id, cwd, audit)
         for warning in plan._warnings():
             notify(plan.backend.mask(warning))
         return plan
@@ -90,19 +96,17 @@ class Plan:
             protected=[str(self.scope.root), str(self.scope.managed.directory)],
         )
 
-    def fits_sandbox_of(self, other: "Plan") -> bool:
-        return self._sandbox_settings() == other._sandbox_settings()
-
-    def _sandbox_settings(self) -> tuple[object, ...]:
+    def sandbox_settings(self, read: set[str]) -> tuple[object, ...]:
+        """All that a sandbox depends on, whose backend has read these keys of `terminal`."""
         backend, seen = self.backend, self.backend.provider_scope
-        terminal = {key: value for key, value in seen.terminal.items() if key not in _SESSION_KEYS}
-        forwarded = [seen.secret(name) for name in terminal["docker_forward_env"]]
+        terminal = {key: backend.terminal.get(key) for key in read - _SESSION_KEYS}
+        forwarded = [seen.secret(name) for key in FORWARDING for name in terminal.get(key) or ()]
         return backend.name, backend.traits, seen.settings, None if self.on_host else (terminal, forwarded)
 
     def _warnings(self) -> list[str]:
         backend, scope = self.backend, self.scope
         warnings = [f"The {backend.name} backend's {problem}" for problem in backend.traits.problems]
-        for key in ("env_passthrough", "docker_forward_env", "docker_env"):
+        for key in ("env_passthrough", *FORWARDING, *ASSIGNING):
             for name in sorted(backend.secret_keys.intersection(scope.get(f"terminal.{key}"))):
                 warnings.append(f"terminal.{key} names {name}, a backend's credential. No command gets it.")
         if starting_directory(backend, scope, self.cwd) is None:

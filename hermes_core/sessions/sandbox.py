@@ -1,12 +1,12 @@
 """One sandbox of a session, from its creation to its clean-up. All sandboxes are created here."""
 
 import os
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
@@ -15,20 +15,22 @@ from hermes_core.sessions.plan import Plan
 from hermes_sdk import (
     BackendError,
     BackendUnavailable,
+    Cancelled,
     ConfigError,
     ConnectionLost,
     FileError,
     HermesError,
     ShellEnvironment,
 )
-from hermes_sdk.shell.adapter import adapt
+from hermes_sdk._waiting import Waiting, raise_if_cancelled
+from hermes_sdk.adapter import adapt
+from hermes_sdk.environment import runtime_of
+from hermes_sdk.files import Files
+from hermes_sdk.jobs.directory import remove_abandoned
+from hermes_sdk.provider import declared_capabilities
 from hermes_sdk.shell.quoting import quote_path
 from hermes_sdk.shell.snippets import return_to_directory
 from hermes_sdk.shell.state import ShellState, differences, export_statements
-
-if TYPE_CHECKING:
-    from hermes_sdk.files import Files
-    from hermes_sdk.jobs import Jobs
 
 # A bare environment cannot leave a sandbox without ending it, so its clean-up waits for the last user.
 _postponed: dict[Path, list[ShellEnvironment]] = {}
@@ -44,38 +46,37 @@ def create_environment(backend: Backend, arguments: dict[str, Any]) -> ShellEnvi
             )
         created = backend.provider.create_environment(**arguments)
         return adapt(
-            created, cwd=arguments["cwd"], timeout=arguments["timeout"], scope=backend.provider_scope
+            created,
+            cwd=arguments["cwd"],
+            timeout=arguments["timeout"],
+            scope=backend.provider_scope,
+            capabilities=declared_capabilities(backend.provider),
+            backend=backend.name,
         )
+
+
+def tidy_after_a_crash(environment: ShellEnvironment, lease: Lease) -> None:
+    """Call it while nobody else uses the sandbox."""
+    with suppress(HermesError):  # the logs only take room
+        remove_abandoned(environment, lease.directory.name)
 
 
 class Sandbox:
     def __init__(self, plan: Plan, state: ShellState | None) -> None:
-        self.plan = plan
+        self.plan = self._first_plan = plan
+        self.ended = threading.Event()
         self._lease = None if plan.on_host else Lease(plan.scope.home, plan.backend.name, plan.task_id)
         self._sync: Callable[[], None] | None = None
+        self.owner = self._lease.directory.name if self._lease else "host"
+        """What the files of its jobs are named after."""
         self.environment = self._create()
+        self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
         try:
             self._set_up(state)
         except BaseException:
-            with suppress(HermesError):  # the first error is the one to report
+            with suppress(HermesError), Waiting():  # the first error is the one to report
                 self.close()
             raise
-
-    @cached_property
-    def files(self) -> "Files":
-        from hermes_sdk.files import Files
-
-        return Files(self.environment)
-
-    @cached_property
-    def jobs(self) -> "Jobs":
-        from hermes_sdk.jobs import Jobs
-
-        return Jobs(self.environment)
-
-    @property
-    def has_jobs(self) -> bool:
-        return "jobs" in vars(self)
 
     def sync_cache(self) -> None:
         if self._sync:
@@ -86,22 +87,27 @@ class Sandbox:
             except (FileError, BackendError) as error:
                 self.environment.notice(f"The cache was not copied into the sandbox: {error.message}")
 
+    def fits(self, plan: Plan) -> bool:
+        """Whether the plan differs in nothing that this sandbox's backend has read."""
+        read = self._first_plan.backend.settings_read | self.plan.backend.settings_read
+        return plan.sandbox_settings(read) == self._first_plan.sandbox_settings(read)
+
     def follow(self, plan: Plan) -> None:
         """Takes on reloaded settings that need no new sandbox."""
-        old, self.plan = self.plan, plan
+        old = self.plan
+        self._first_plan.backend.settings_read.update(old.backend.settings_read)
         changes = differences(old.passed_through, plan.passed_through)
         if plan.on_host:
             before, after = (p.backend.provider_scope.environ for p in (old, plan))
             changes = differences({**before, **old.passed_through}, {**after, **plan.passed_through})
         self.environment.scope = plan.backend.provider_scope
-        self._give({**self._inherited_secrets(), **changes})
+        self._give({**self._inherited_secrets(plan), **changes}, plan)
+        self.plan = plan
 
     def close(self) -> None:
         with self.plan.backend.errors("clean up"), ExitStack() as stack:
-            stack.callback(self._release)
-            if self.has_jobs:
-                with suppress(HermesError):  # ending the shell ends them too
-                    self.jobs.close()
+            stack.callback(self.ended.set)
+            self._release()
 
     def _create(self) -> ShellEnvironment:
         plan, lease = self.plan, self._lease
@@ -110,14 +116,20 @@ class Sandbox:
         with lease.alone():
             # Recorded first, so that `sandboxes prune` finds it even after a crash during creation.
             earlier = lease.record()
+            crashed = earlier and earlier["open"] and not lease.in_use()
             lease.join(persistent=plan.persistent)
             try:
-                return create_environment(plan.backend, plan.arguments)
+                environment = create_environment(plan.backend, plan.arguments)
             except BaseException as error:
                 lease.leave()
-                if isinstance(error, HermesError) and not (earlier and earlier["open"]):
+                # A creation that was cut short may have left half a sandbox.
+                refused = isinstance(error, HermesError) and not isinstance(error, Cancelled)
+                if refused and not (earlier and earlier["open"]):
                     lease.ended(kept=bool(earlier))
                 raise
+            if crashed and environment.can_disconnect:
+                tidy_after_a_crash(environment, lease)
+            return environment
 
     def _release(self) -> None:
         lease, environment = self._lease, self.environment
@@ -137,7 +149,7 @@ class Sandbox:
     def _set_up(self, state: ShellState | None) -> None:
         plan, environment = self.plan, self.environment
         environment.cwd_is_required = plan.cwd_is_chosen
-        self._give({**self._inherited_secrets(), **plan.passed_through})
+        self._give({**self._inherited_secrets(plan), **plan.passed_through}, plan)
         init_files = [] if state and state.script else plan.scope.get("terminal.shell_init_files")
         if state:
             environment.restore(replace(state, exports={}) if init_files else state)
@@ -153,6 +165,7 @@ class Sandbox:
         notices, chosen = [], self.environment.cwd if state or self.plan.cwd_is_chosen else None
         for path in init_files:
             result = self.environment.execute(f". {quote_path(path)}")
+            raise_if_cancelled()
             notices += result["notices"]
             if result["exit_code"]:
                 said = result["output"].strip()[-300:] or f"exit code {result['exit_code']}"
@@ -163,16 +176,16 @@ class Sandbox:
         for notice in notices:
             self.environment.notice(notice)
 
-    def _inherited_secrets(self) -> dict[str, None]:
+    def _inherited_secrets(self, plan: Plan) -> dict[str, None]:
         """A vendor's own `subprocess` call would hand these to its commands."""
-        forwarded = self.environment.given_names - self.plan.backend.secret_keys
-        return dict.fromkeys(name for name in self.plan.withheld - forwarded if name in os.environ)
+        forwarded = self.environment.given_names - plan.backend.secret_keys
+        return dict.fromkeys(name for name in plan.withheld - forwarded if name in os.environ)
 
-    def _give(self, variables: dict[str, str | None]) -> None:
-        named = [name for name, value in variables.items() if value and name in self.plan.passed_through]
+    def _give(self, variables: dict[str, str | None], plan: Plan) -> None:
+        named = [name for name, value in variables.items() if value and name in plan.passed_through]
         if named and not self.environment.takes_stdin:
             raise ConfigError(
-                f"The {self.plan.backend.name} backend could receive {', '.join(named)} only "
+                f"The {plan.backend.name} backend could receive {', '.join(named)} only "
                 "on a command line, which other users can read.",
                 hint="Remove that from terminal.env_passthrough, or use a backend that takes stdin.",
             )

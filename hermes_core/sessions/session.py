@@ -1,36 +1,27 @@
 """One stateful shell on the configured backend, with policy in front of it."""
 
 import os
-import posixpath
+import shlex
 import threading
-import time
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import IO, TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 from hermes_core.config import Launch, Scope, resolve
 from hermes_core.policy import hints, paths
 from hermes_core.policy.approval import Verdict
-from hermes_core.sessions import exits
 from hermes_core.sessions.backend import Notify, log_warning
-from hermes_core.sessions.gate import Admission, Approve, Gate
-from hermes_core.sessions.lifecycle import Lifecycle
+from hermes_core.sessions.file_calls import AnyPath, FileCalls
+from hermes_core.sessions.gate import Approve
+from hermes_core.sessions.jobs import SessionJobs
 from hermes_core.sessions.listener import Listener
 from hermes_core.sessions.named import StoredState
+from hermes_core.sessions.operations import Operation, Operations
 from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.result import Result
 from hermes_core.sessions.sandbox import Sandbox
-from hermes_sdk import BackendError, FileError, HermesError, Traits
-from hermes_sdk.shell.base import check_command, used_from_a_callback
-from hermes_sdk.shell.request import POLL_SECONDS, Input
-
-if TYPE_CHECKING:
-    from hermes_core.sessions.jobs import SessionJobs
-
-T = TypeVar("T")
-AnyPath = str | os.PathLike[str]
-Progress = Callable[[int, int], None]
+from hermes_sdk import Cancelled, ExecResult, FileError, HermesError, InputError, Result, Traits
+from hermes_sdk.shell.request import Input, Request
 
 
 def open_session(
@@ -46,8 +37,15 @@ def open_session(
 ) -> "Session":
     """Reads the settings as they are now. The sandbox is created on first use.
 
-    A `session_id` keeps the directory and the exports between processes. `approve` answers approval
-    questions, and `notify` gets warnings and progress, which otherwise go to the logger `hermes`.
+    Args:
+        backend: The backend to use in place of the configured one. A pin refuses it.
+        profile: The profile whose settings apply.
+        session_id: Keeps the directory and the exports between processes.
+        cwd: Where the shell starts.
+        overlay: Settings that apply below config.yaml.
+        approve: Answers approval questions. Without it, a command that needs approval is refused.
+        notify: Gets warnings and progress, which otherwise go to the logger `hermes`.
+        launch: The variables and the directory to read settings with, in place of this process's.
     """
     base = launch or Launch.capture(overlay=overlay)
     merged = {**base.overlay, **(overlay or {})} if launch else base.overlay
@@ -57,51 +55,65 @@ def open_session(
     )
 
 
-class Session:
-    """Safe to share between threads. Its commands run one after another."""
+class Session(FileCalls):
+    """What `open_session` gives. It is safe to share between threads, but not with a forked child.
+
+    Its commands run one after another. Processes, file calls and job calls run beside them.
+
+    Args:
+        scope: The resolved settings.
+        session_id: Keeps the directory and the exports between processes.
+        cwd: Where the shell starts.
+        approve: Answers approval questions.
+        notify: Gets warnings and progress.
+    """
 
     def __init__(
         self, scope: Scope, session_id: str | None, cwd: str | None, approve: Approve | None, notify: Notify
     ) -> None:
         self.id = os.urandom(12).hex() if session_id is None else session_id
-        self._notify = notify
-        self._plan = Plan.make(scope, self.id, cwd, notify)
-        self._gate = Gate(approve)
-        self._stored = None if session_id is None else StoredState(scope.home, self.backend, self.id)
+        plan = Plan.make(scope, self.id, cwd, notify)
+        self._stored = None if session_id is None else StoredState(scope.home, plan.backend.name, self.id)
         state = self._stored.load() if self._stored else None
         if state and cwd:
-            state = replace(state, cwd=self._plan.start_directory, must_enter=True)
-        self._lifecycle = Lifecycle(self._plan, state, notify)
-        self._turn = threading.Lock()
-        self._running: threading.Event | None = None
-        self._running_thread = 0
-        exits.watch(self)
+            state = replace(state, cwd=plan.start_directory, must_enter=True)
+        self._operations = Operations(plan, state, approve, notify)
+        weakref.finalize(self, self._operations.abandon).atexit = False
 
     @property
     def backend(self) -> str:
-        return self._plan.backend.name
+        """The name of the backend."""
+        return self._operations.plan.backend.name
 
     @property
     def traits(self) -> Traits:
-        return self._plan.backend.traits
+        """The backend's six flags."""
+        return self._operations.plan.backend.traits
 
     @property
     def scope(self) -> Scope:
-        return self._plan.scope
+        """The settings in force."""
+        return self._operations.plan.scope
 
     @property
     def cwd(self) -> str:
-        return self._lifecycle.cwd
+        """Where the next command will run."""
+        return self._operations.lifecycle.cwd
 
     @property
     def busy(self) -> bool:
-        return self._turn.locked()
+        """Whether a command, a process, a file call or a job call is under way."""
+        return self._operations.busy
 
     @property
     def closed(self) -> bool:
-        return self._lifecycle.closed
+        """Whether `close` was called."""
+        return self._operations.lifecycle.closed
 
-    # Commands
+    @property
+    def jobs(self) -> SessionJobs:
+        """Background jobs."""
+        return SessionJobs(self._operations, self)
 
     def run(
         self,
@@ -117,89 +129,122 @@ class Session:
         cancel: threading.Event | None = None,
         max_output: int | None = None,
     ) -> Result:
-        """`cwd` and `env` last for this call. `on_output` gets masked text, `on_bytes` exact bytes."""
-        terminal = self._plan.backend.provider_scope.terminal
-        timeout = terminal["timeout"] if timeout is None else timeout
-        directory, cancel = os.fspath(cwd) if cwd else None, cancel or threading.Event()
-        listener = Listener(self._plan.backend.mask, on_output, on_bytes) if on_output or on_bytes else None
+        """Runs a command in the shell, which keeps its directory, variables and functions for the next.
 
-        def execute(sandbox: Sandbox) -> dict[str, Any]:
-            return sandbox.environment.execute(
-                command,
-                timeout,
-                cwd=directory,
-                stdin_data=stdin,
-                env=self._without_credentials(env),
-                on_output=listener,
-                cancel=cancel,
-                max_output=terminal["max_output_bytes"] if max_output is None else max_output,
-            )
+        Args:
+            command: Shell code.
+            timeout: Seconds from its start until it is killed inside the sandbox.
+            cwd: A directory for this command alone.
+            stdin: Its input: text, bytes or a binary file.
+            env: Variables for this command alone.
+            on_output: Called with masked text as it arrives.
+            on_bytes: Called with the exact bytes as they arrive.
+            approve: Answers an approval question, in place of the session's callback.
+            cancel: Setting it stops the command.
+            max_output: How many bytes of output to keep, from the head and the tail.
+        """
+        request = self._request(command, timeout, cwd, stdin, env, cancel, max_output)
+        action = "run the command, which may have run"
+        operation = Operation("command", action, request.cancel, command, cwd=request.cwd, approve=approve)
+        listener = None
+        if on_output or on_bytes:
+            listener = Listener(self._operations.plan.backend.mask, on_output, on_bytes)
+            request.output.listener = operation.callback = listener
 
-        if not self._wait_for_turn(cancel):
-            return Result("", 130, False, True, False, 0, self.cwd, [], self.backend, 0.0)
+        def run(sandbox: Sandbox) -> Result:
+            result = sandbox.runtime.run(request)
+            result.notices.extend(self._store(sandbox))
+            return result
+
         try:
-            self._running, self._running_thread = cancel, threading.get_ident()
-            with self._lifecycle:
-                admission = self._admit(command, timeout, directory, env, approve)
-                return self._execute(admission, execute, listener)
-        finally:
-            self._running, self._running_thread = None, 0
-            self._turn.release()
+            result = self._operations.perform(operation, run)
+        except Cancelled:
+            return Result("", 130, False, True, False, 0, self.cwd, [], self.backend, 0.0)
+        if listener:
+            listener.finish()
+        return result
+
+    def exec(
+        self,
+        command: str | Sequence[AnyPath],
+        *,
+        stdin: Input | None = None,
+        cwd: AnyPath | None = None,
+        env: Mapping[str, str] | None = None,
+        user: str | None = None,
+        timeout: float | None = None,
+        approve: Approve | None = None,
+        cancel: threading.Event | None = None,
+        max_output: int | None = None,
+    ) -> ExecResult:
+        """Runs a process beside the shell, with the shell's directory and exports. It changes neither.
+
+        Args:
+            command: A program and its arguments, or a script as one string. Policy applies as to any command.
+            stdin: Its input: text, bytes or a binary file.
+            cwd: Its directory, in place of the shell's.
+            env: More variables.
+            user: A user's name or id to run as. Raises `Unsupported` where the sandbox cannot switch.
+            timeout: Seconds from its start until it is killed inside the sandbox.
+            approve: Answers an approval question, in place of the session's callback.
+            cancel: Setting it stops the process.
+            max_output: How many bytes of each stream to keep, from the head and the tail.
+        """
+        text = command if isinstance(command, str) else _joined(command)
+        script = command if isinstance(command, str) else f"exec {text}"
+        request = self._request(script, timeout, cwd, stdin, env, cancel, max_output).as_process(user)
+        action = "run the process, which may have run"
+        operation = Operation("process", action, request.cancel, text, cwd=request.cwd, approve=approve)
+        try:
+            return self._operations.perform(operation, lambda sandbox: sandbox.runtime.exec(request))
+        except Cancelled:
+            return ExecResult(b"", b"", 130, False, True, False, [], self.backend, 0.0)
 
     async def arun(self, command: str, *args: Any, **kwargs: Any) -> Result:
-        """`run` for asyncio. Cancelling the task stops the command. Callbacks run on another thread."""
+        """`run` for asyncio. Cancelling the task stops the command. Callbacks run on another thread.
+
+        Args:
+            command: Shell code.
+            *args: As for `run`.
+            **kwargs: As for `run`.
+        """
         from hermes_core.sessions.awaiting import await_in_thread
 
-        cancel = kwargs.pop("cancel", None) or threading.Event()
-        return await await_in_thread(lambda: self.run(command, *args, cancel=cancel, **kwargs), cancel)
+        return await await_in_thread(lambda: self.run(command, *args, **kwargs))
 
     def cancel(self) -> None:
-        """Stops the running command, whose `run` returns a result marked as cancelled."""
-        if running := self._running:
-            running.set()
+        """Stops all that is under way. Commands that wait for the shell still run, and jobs run on.
+
+        `run` and `exec` then return a result marked as cancelled. File and job calls raise `Cancelled`.
+        """
+        self._operations.cancel()
 
     def explain(self, command: str) -> Verdict:
-        check_command(command, 1, None, None)
-        return self._gate.judge(self._plan, command, self.cwd)
+        """What policy would say to a command. Nothing runs.
 
-    @cached_property
-    def jobs(self) -> "SessionJobs":
-        from hermes_core.sessions.jobs import SessionJobs
+        Args:
+            command: Shell code.
+        """
+        Request.checked(command, 1)
+        return self._operations.gate.judge(self._operations.plan, command, self.cwd)
 
-        jobs = SessionJobs(self)
-        self._lifecycle.before_end = jobs.retire
-        return jobs
-
-    # Files. Their contents are never masked.
-
-    def read_file(self, path: AnyPath) -> bytes:
-        return self._use("read a file", lambda sandbox: sandbox.files.read(path))
-
-    def write_file(self, path: AnyPath, data: bytes | str | IO[bytes]) -> None:
-        self._use("write a file", lambda sandbox: sandbox.files.write(path, data))
-
-    def is_directory(self, path: AnyPath) -> bool:
-        return self._use("look at a path", lambda sandbox: sandbox.files.is_directory(path))
-
-    def upload(self, host_path: AnyPath, path: AnyPath, progress: Progress | None = None) -> list[str]:
-        """Copies a file or a tree into the sandbox, and returns the names that it left out."""
-        return self._use("upload", lambda sandbox: sandbox.files.upload(host_path, path, progress))
-
-    def download(self, path: AnyPath, host_path: AnyPath, progress: Progress | None = None) -> list[str]:
-        """Copies a file or a tree out of the sandbox, and returns the names that it left out."""
-        return self._use("download", lambda sandbox: sandbox.files.download(path, host_path, progress))
+    def take_notices(self) -> list[str]:
+        """What the next result would carry in `notices`, for a caller whose last call had no such result."""
+        return self._operations.take_notices()
 
     def cache_path(self, host_path: AnyPath) -> str:
-        """Where a file of the host's cache lies inside the backend."""
-        return paths.cache_path(host_path, self.scope.home / "cache", self.traits)
+        """Where a file of the host's cache lies inside the backend.
 
-    # The session itself
+        Args:
+            host_path: A path below the profile's `cache` directory.
+        """
+        return paths.cache_path(host_path, self.scope.home / "cache", self.traits)
 
     def prompt_hints(self) -> str:
         """Text that tells a model where its commands run. It starts no sandbox."""
         from hermes_core.sessions.host_facts import host_facts
 
-        backend = self._plan.backend
+        backend = self._operations.plan.backend
         with backend.errors("describe itself"):
             place = backend.provider.env_description
         return hints.prompt_hints(
@@ -207,27 +252,29 @@ class Session:
         )
 
     def mask(self, text: str) -> str:
-        return self._plan.backend.mask(text)
+        """Hides the values of credentials, as in a command's output.
+
+        Args:
+            text: Any text that a model or a log will see.
+        """
+        return self._operations.plan.backend.mask(text)
 
     def reload(self) -> None:
         """Reads the settings and .env files again. They apply from the next command on."""
-        scope = self.scope.reload()
+        scope, operations = self.scope.reload(), self._operations
         try:
-            plan = Plan.make(scope, self.id, self._plan.cwd, self._notify)
+            plan = Plan.make(scope, self.id, operations.plan.cwd, operations.notify)
         except HermesError:
             if scope.get("terminal.backend") != self.backend or not scope.allows(self.backend):
                 self.close()  # its commands are now meant for another place
             raise
         if self._stored and plan.backend.name != self.backend:
             self._stored = StoredState(scope.home, plan.backend.name, self.id)
-        self._plan = plan
+        operations.lifecycle.plan = plan
 
     def close(self) -> None:
-        """Stops the running command and the jobs, and cleans up the sandbox unless others use it."""
-        self.cancel()
-        self._refuse_callbacks()
-        exits.forget(self)
-        self._lifecycle.close()
+        """Stops all that runs, jobs included, and cleans up the sandbox unless others use it."""
+        self._operations.close()
 
     def __enter__(self) -> Self:
         return self
@@ -235,60 +282,30 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _refuse_callbacks(self) -> None:
-        if self._running_thread == threading.get_ident():
-            raise used_from_a_callback()
-
-    def _wait_for_turn(self, cancel: threading.Event) -> bool:
-        self._refuse_callbacks()
-        while not self._turn.acquire(timeout=POLL_SECONDS):
-            if cancel.is_set():
-                return False
-        return True
-
-    def _admit(
+    def _request(
         self,
         command: str,
-        timeout: float,
-        cwd: str | None,
+        timeout: float | None,
+        cwd: AnyPath | None,
+        stdin: Input | None,
         env: Mapping[str, str] | None,
-        approve: Approve | None,
-    ) -> Admission:
-        if self.closed:
-            raise BackendError("This session is closed.", hint="Open a new one.")
-        check_command(command, timeout, cwd, env)
-        where = self.cwd if not cwd else cwd if cwd.startswith("~") else posixpath.join(self.cwd, cwd)
-        return self._gate.admit(self._plan, command, where, approve)
-
-    def _execute(
-        self, admission: Admission, execute: Callable[[Sandbox], dict[str, Any]], listener: Listener | None
-    ) -> Result:
-        plan = admission.plan
-        try:
-            raw = self._lifecycle.use(plan, execute, repeatable=True)
-        except BaseException as error:
-            if not isinstance(error, Exception) or (listener and error is listener.error):
-                admission.report(cancelled=True)
-                raise
-            typed = plan.backend.typed(error, "run the command, which may have run")
-            admission.report(error=typed.message)
-            raise typed from None
-        code, timed_out, cancelled = raw["exit_code"], raw["timed_out"], raw["cancelled"]
-        admission.report(exit_code=code, timed_out=timed_out, cancelled=cancelled)
-        if listener:
-            listener.finish()
-        mask = plan.backend.mask
-        notices = [mask(notice) for notice in (*raw["notices"], *self._store(plan))]
-        output = mask.truncated(raw["output"]) if raw["truncated"] else mask(raw["output"])
-        duration = time.monotonic() - admission.started_at
-        sizes = raw["truncated"], raw["total_bytes"]
-        return Result(
-            output, code, timed_out, cancelled, *sizes, raw["cwd"], notices, plan.backend.name, duration
+        cancel: threading.Event | None,
+        max_output: int | None,
+    ) -> Request:
+        terminal = self._operations.plan.backend.terminal
+        return Request.checked(
+            command,
+            terminal["timeout"] if timeout is None else timeout,
+            cwd=os.fspath(cwd) if cwd else None,
+            env=self._operations.without_credentials(env),
+            stdin=stdin,
+            cancel=cancel,
+            max_output=terminal["max_output_bytes"] if max_output is None else max_output,
         )
 
-    def _store(self, plan: Plan) -> list[str]:
-        sandbox = self._lifecycle.sandbox
-        if self._stored and sandbox and (state := sandbox.environment.state()):
+    def _store(self, sandbox: Sandbox) -> list[str]:
+        plan = sandbox.plan
+        if self._stored and plan.backend.name == self.backend and (state := sandbox.environment.state()):
             try:
                 mask = plan.backend.mask.including(plan.passed_through)
                 if dropped := self._stored.save(state, plan.backend.secret_keys, mask):
@@ -297,15 +314,17 @@ class Session:
                 return [f"The session's state was not saved: {error.message}"]
         return []
 
-    def _without_credentials(self, env: Mapping[str, str] | None) -> Mapping[str, str] | None:
-        if not env:
-            return None
-        secret_keys = self._plan.backend.secret_keys
-        for name in secret_keys.intersection(env):
-            self._notify(f"{name} is a backend's credential, so the command does not get it.")
-        return {name: value for name, value in env.items() if name not in secret_keys}
 
-    def _use(self, action: str, work: Callable[[Sandbox], T], plan: Plan | None = None) -> T:
-        plan = plan or self._plan
-        with plan.backend.errors(action):
-            return self._lifecycle.use(plan, work)
+def _joined(argv: Sequence[AnyPath]) -> str:
+    words = (
+        [os.fspath(word) if isinstance(word, os.PathLike) else word for word in argv]
+        if isinstance(argv, Sequence)
+        else []
+    )
+    if not words or not all(isinstance(word, str) for word in words):
+        raise InputError("A process is a script, or a list of strings with at least the program in it.")
+    if not words[0] or words[0].startswith("-"):
+        raise InputError(
+            f"{words[0]!r} is not a program.", hint="Write a name that starts with `-` as `./-name`."
+        )
+    return shlex.join(words)

@@ -6,6 +6,7 @@ from hermes_sdk.errors import (
     AuthenticationError,
     BackendError,
     BackendUnavailable,
+    Cancelled,
     CommandRefused,
     ConfigError,
     ConnectionLost,
@@ -16,31 +17,36 @@ from hermes_sdk.errors import (
     QuotaError,
     RateLimited,
     SandboxGone,
+    Unsupported,
 )
 
 if TYPE_CHECKING:
     from hermes_sdk._hookimpl import hookimpl
+    from hermes_sdk.environment import OneShotEnvironment, ShellEnvironment, StreamEnvironment
     from hermes_sdk.hookspecs import CommandEvent, CommandRequest, Review
-    from hermes_sdk.provider import Environment, SandboxInfo, TerminalEnvironmentProvider
+    from hermes_sdk.provider import Capability, Environment, SandboxInfo, TerminalEnvironmentProvider
+    from hermes_sdk.results import ExecResult, Result
     from hermes_sdk.scope import ProviderScope
-    from hermes_sdk.shell.base import ShellEnvironment
-    from hermes_sdk.shell.oneshot_environment import OneShotEnvironment
+    from hermes_sdk.shell.state import ShellState
     from hermes_sdk.shell.stream import Stream
-    from hermes_sdk.shell.stream_environment import StreamEnvironment
     from hermes_sdk.traits import Traits
 
 # Imported on first use, so that `hermes config get` does not load the shell engines.
 _MODULES = {
+    "Capability": "provider",
     "CommandEvent": "hookspecs",
     "CommandRequest": "hookspecs",
     "Environment": "provider",
-    "OneShotEnvironment": "shell.oneshot_environment",
+    "ExecResult": "results",
+    "OneShotEnvironment": "environment",
     "ProviderScope": "scope",
+    "Result": "results",
     "Review": "hookspecs",
     "SandboxInfo": "provider",
-    "ShellEnvironment": "shell.base",
+    "ShellEnvironment": "environment",
+    "ShellState": "shell.state",
     "Stream": "shell.stream",
-    "StreamEnvironment": "shell.stream_environment",
+    "StreamEnvironment": "environment",
     "TerminalEnvironmentProvider": "provider",
     "Traits": "traits",
     "hookimpl": "_hookimpl",
@@ -50,12 +56,15 @@ __all__ = [
     "AuthenticationError",
     "BackendError",
     "BackendUnavailable",
+    "Cancelled",
+    "Capability",
     "CommandEvent",
     "CommandRefused",
     "CommandRequest",
     "ConfigError",
     "ConnectionLost",
     "Environment",
+    "ExecResult",
     "FileError",
     "HermesError",
     "InputError",
@@ -64,14 +73,17 @@ __all__ = [
     "ProviderScope",
     "QuotaError",
     "RateLimited",
+    "Result",
     "Review",
     "SandboxGone",
     "SandboxInfo",
     "ShellEnvironment",
+    "ShellState",
     "Stream",
     "StreamEnvironment",
     "TerminalEnvironmentProvider",
     "Traits",
+    "Unsupported",
     "hookimpl",
 ]
 

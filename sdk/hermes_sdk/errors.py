@@ -1,8 +1,15 @@
 """Every failure that a user can act on. Each names its cause and carries a remedy."""
 
+import errno
+
 
 class HermesError(Exception):
-    """Base class. `message` is the cause and `hint` the remedy."""
+    """The base of all our errors.
+
+    Args:
+        message: The cause.
+        hint: The remedy.
+    """
 
     def __init__(self, message: str, *, hint: str = "") -> None:
         super().__init__(message)
@@ -29,8 +36,54 @@ class CommandRefused(HermesError):
     """Policy refused the command. It did not run."""
 
 
+class Cancelled(HermesError):
+    """A file or job call was cancelled. A command or a process says so in its result instead."""
+
+
+class Unsupported(HermesError):
+    """The backend cannot do what was asked. Nothing ran."""
+
+
 class FileError(HermesError):
-    """A file or directory could not be read, written or entered."""
+    """A file or directory could not be read, written or entered.
+
+    Where Python has an error for the cause, such as `FileNotFoundError`, it is that one too.
+    """
+
+
+class _SystemFileError(FileError, OSError):
+    number: int
+
+    def __init__(self, message: str, *, hint: str = "") -> None:
+        super().__init__(message, hint=hint)
+        self.errno, self.strerror = self.number, message
+
+
+class _NotFound(_SystemFileError, FileNotFoundError):
+    number = errno.ENOENT
+
+
+class _IsADirectory(_SystemFileError, IsADirectoryError):
+    number = errno.EISDIR
+
+
+class _NotADirectory(_SystemFileError, NotADirectoryError):
+    number = errno.ENOTDIR
+
+
+class _PermissionDenied(_SystemFileError, PermissionError):
+    number = errno.EACCES
+
+
+_FILE_ERRORS: dict[int | None, type[FileError]] = {
+    errno.EPERM: _PermissionDenied,
+    **{kind.number: kind for kind in (_NotFound, _IsADirectory, _NotADirectory, _PermissionDenied)},
+}
+
+
+def file_error(number: int | None, message: str, *, hint: str = "") -> FileError:
+    """The `FileError` for an `errno`."""
+    return _FILE_ERRORS.get(number, FileError)(message, hint=hint)
 
 
 class BackendError(HermesError):
@@ -54,7 +107,13 @@ class RateLimited(BackendError):
 
 
 class ConnectionLost(BackendError):
-    """The sandbox stopped answering. `may_have_run` says whether the command had reached it."""
+    """The sandbox stopped answering.
+
+    Args:
+        message: The cause.
+        may_have_run: Whether the command had reached the sandbox.
+        hint: The remedy.
+    """
 
     def __init__(self, message: str, *, may_have_run: bool = False, hint: str = "") -> None:
         super().__init__(message, hint=hint)

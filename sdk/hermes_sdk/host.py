@@ -7,14 +7,24 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hermes_sdk._waiting import pause
 from hermes_sdk.errors import BackendUnavailable
 from hermes_sdk.scope import ProviderScope
+
+__all__ = ["pause", "remove_tree", "run_client", "start_client"]
 
 
 def start_client(
     argv: Sequence[str], scope: ProviderScope, *, env: Mapping[str, str] | None = None, **options: Any
 ) -> "subprocess.Popen[Any]":
-    """A process with all three pipes open. `options` go to Popen."""
+    """A process with all three pipes open.
+
+    Args:
+        argv: The program and its arguments.
+        scope: The provider's scope.
+        env: Variables on top of the scope's environment.
+        **options: For `subprocess.Popen`.
+    """
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     try:
         return subprocess.Popen(
@@ -29,7 +39,14 @@ def start_client(
 def run_client(
     argv: Sequence[str], scope: ProviderScope, *, timeout: float, input: str | None = None
 ) -> "subprocess.CompletedProcess[str]":
-    """Runs a short helper, such as `docker inspect`, to its end."""
+    """Runs a short helper, such as `docker inspect`, to its end.
+
+    Args:
+        argv: The program and its arguments.
+        scope: The provider's scope.
+        timeout: The seconds after which it is killed, and `BackendUnavailable` is raised.
+        input: Text for its stdin.
+    """
     with start_client(argv, scope, encoding="utf-8", errors="replace") as process:
         try:
             stdout, stderr = process.communicate(input, timeout)
@@ -43,7 +60,11 @@ def run_client(
 
 
 def remove_tree(path: Path) -> None:
-    """Removes a sandbox's directory, even where a command took the write permission away."""
+    """Removes a sandbox's directory, even where a command took the write permission away.
+
+    Args:
+        path: The directory. One that does not exist is no error.
+    """
     if not path.exists():
         return
     path.chmod(0o700)

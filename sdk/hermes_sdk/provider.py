@@ -1,12 +1,13 @@
 """The class that a backend implements."""
 
 import copy
+import enum
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
-from hermes_sdk.errors import BackendError
+from hermes_sdk.errors import BackendError, Unsupported
 from hermes_sdk.scope import ProviderScope
 
 if TYPE_CHECKING:
@@ -30,17 +31,41 @@ BUILTIN_BACKEND_NAMES = frozenset(
 )
 
 
+class Capability(enum.Enum):
+    """What a backend can do beyond running a shell. A provider declares it, and the kit checks it."""
+
+    PARALLEL = "parallel"
+    """A second `start`, `run` or `execute` reaches the same sandbox, while the first is still under way."""
+
+
+class _CannotRemove(Unsupported, BackendError):
+    """Callers of 0.1.0 catch the second."""
+
+
 class Environment(Protocol):
     """A sandbox. A result has `output`, and `exit_code` or `returncode`."""
 
-    def execute(self, command: str, timeout: float | None = None) -> Mapping[str, Any]: ...
+    def execute(self, command: str, timeout: float | None = None) -> Mapping[str, Any]:
+        """Runs a command to its end.
 
-    def cleanup(self) -> object: ...
+        Args:
+            command: Shell code.
+            timeout: The seconds after which it is stopped.
+        """
+
+    def cleanup(self) -> object:
+        """Stops or destroys the sandbox."""
 
 
 @dataclass(frozen=True)
 class SandboxInfo:
-    """A sandbox that exists at the backend, under the `task_id` it was created with."""
+    """A sandbox that exists at the backend, under the `task_id` it was created with.
+
+    Attributes:
+        task_id: The name that `create_environment` was given.
+        state: The backend's word for it, such as `running` or `stopped`.
+        detail: Anything else that helps a user to recognise it.
+    """
 
     task_id: str
     state: str = "running"
@@ -68,7 +93,21 @@ class TerminalEnvironmentProvider(ABC):
         container_config: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> Environment:
-        """Create the sandbox called `task_id`, or resume it. Unknown keywords must be accepted."""
+        """Create the sandbox called `task_id`, or resume it.
+
+        Args:
+            cwd: Where its shell starts.
+            timeout: The seconds that a command gets when its call names none.
+            task_id: The sandbox's name. Sessions with the same one share a sandbox.
+            image: The value of `terminal.<name>_image`, or empty.
+            container_config: The container settings, such as `container_memory`. Empty unless `is_container`.
+            **kwargs: Must be accepted, since agents pass keywords of their own.
+        """
+
+    @_member
+    def capabilities(self) -> Set[Capability]:
+        """What this backend can do beyond the default. Nothing is guessed."""
+        return frozenset()
 
     # The six flags
 
@@ -141,7 +180,11 @@ class TerminalEnvironmentProvider(ABC):
         return self._scope or ProviderScope()
 
     def bind(self, scope: ProviderScope) -> Self:
-        """A shallow copy that sees `scope`, so that one process can serve several profiles."""
+        """A shallow copy that sees `scope`, so that one process can serve several profiles.
+
+        Args:
+            scope: One profile's settings and credentials.
+        """
         bound = copy.copy(self)
         bound._scope = scope
         return bound
@@ -153,6 +196,11 @@ class TerminalEnvironmentProvider(ABC):
         return True
 
     def check_requirements(self, config: Mapping[str, Any]) -> bool:
+        """Hermes Agent's form of `is_available`.
+
+        Args:
+            config: The agent's terminal settings.
+        """
         return self.is_available()
 
     def probe(self) -> tuple[str, str]:
@@ -182,8 +230,19 @@ class TerminalEnvironmentProvider(ABC):
         return []
 
     def remove_sandbox(self, task_id: str) -> None:
-        """Destroy a sandbox with all it stores. One that is already gone is no error."""
-        raise BackendError(
+        """Destroy a sandbox with all it stores. One that is already gone is no error.
+
+        Args:
+            task_id: The name that it was created with.
+        """
+        raise _CannotRemove(
             f"The {self.name} backend cannot remove sandboxes.",
             hint="Remove it with the vendor's own tools.",
         )
+
+
+def declared_capabilities(provider: TerminalEnvironmentProvider) -> frozenset[Capability]:
+    """A provider written before this member existed may use the name for something else."""
+    declared: object = provider.capabilities
+    members = declared if isinstance(declared, Set | list | tuple) else ()
+    return frozenset(member for member in members if isinstance(member, Capability))

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from hermes_sdk import OneShotEnvironment, StreamEnvironment
+from hermes_sdk.adapter import adapt
 from hermes_sdk.files import Files
-from hermes_sdk.shell.adapter import adapt
 
 
 class Sandbox:

@@ -9,10 +9,10 @@ import tracemalloc
 import pytest
 
 from hermes_sdk import FileError, InputError
+from hermes_sdk.adapter import adapt
 from hermes_sdk.files import Files
 from hermes_sdk.files.checksum import Checksum
 from hermes_sdk.files.unpack import unpack
-from hermes_sdk.shell.adapter import adapt
 from tests.support.trees import ODD_NAMES, contents, mode_of, varied_tree
 
 only_live = pytest.mark.parametrize("kind", ["live"])

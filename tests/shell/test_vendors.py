@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hermes_sdk import BackendError, BackendUnavailable, OneShotEnvironment, SandboxGone, StreamEnvironment
-from hermes_sdk.shell.adapter import adapt
+from hermes_sdk.adapter import adapt
 from tests.support.machine import REPO
 from tests.support.processes import require_bwrap, running, unique_sleep
 from tests.support.shells import Bare

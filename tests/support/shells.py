@@ -8,7 +8,7 @@ import pytest
 
 from hermes_core.backends.local import LocalEnvironment
 from hermes_sdk import OneShotEnvironment, ProviderScope, StreamEnvironment
-from hermes_sdk.shell.adapter import adapt
+from hermes_sdk.adapter import adapt
 
 LIVE = ["direct", "relayed", "text_only", "vendor_stream"]
 ONE_SHOT = [

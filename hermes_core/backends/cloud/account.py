@@ -1,6 +1,5 @@
 """The two classes that speak to a vendor, and the one door through which requests are retried."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from hermes_sdk import (
     SandboxGone,
     SandboxInfo,
 )
+from hermes_sdk.host import pause
 
 T = TypeVar("T")
 
@@ -92,7 +92,7 @@ class Account(ABC):
                     raise
                 if failure not in retry or not pauses:
                     raise _typed(failure, self.vendor, str(cause) or type(cause).__name__) from cause
-            time.sleep(pauses.pop(0))
+            pause(pauses.pop(0))
 
 
 def failure_of_status(status: int) -> Failure:

@@ -1,5 +1,6 @@
 """A live shell in a cloud sandbox."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -16,7 +17,7 @@ class CloudEnvironment(StreamEnvironment):
         super().__init__(**options)
         self._sign_in = sign_in
         self._request = request
-        self._stream: CloudStream | None = None
+        self._streams: deque[CloudStream] = deque(maxlen=2)  # the shell's and the processes'
         self._cleaning_up = False
         self._attach()
         self.text_only = self._account.text_only
@@ -28,8 +29,10 @@ class CloudEnvironment(StreamEnvironment):
             self._open()
             self._lease = self._new_lease()
             self.notice(f"{self._account.vendor} had stopped the sandbox. Files are kept, processes are not.")
-        self._stream = CloudStream(self._account, self._account.call(lambda: self._sandbox.start(argv)))
-        return self._stream
+        self._streams.append(
+            CloudStream(self._account, self._account.call(lambda: self._sandbox.start(argv)))
+        )
+        return self._streams[-1]
 
     def diagnose(self, stderr: str) -> BackendError | None:
         vendor = self._account.vendor
@@ -37,7 +40,7 @@ class CloudEnvironment(StreamEnvironment):
             return ConnectionLost(
                 f"{vendor} stopped the sandbox.", hint="The next command resumes it, with its files."
             )
-        if failure := self._stream and self._stream.failure:
+        if failure := next((stream.failure for stream in [*self._streams] if stream.failure), None):
             return ConnectionLost(
                 f"The connection to the {vendor} sandbox was lost ({failure.__cause__ or failure.message}).",
                 hint="The next command connects again.",

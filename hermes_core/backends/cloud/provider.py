@@ -12,6 +12,7 @@ from hermes_core.backends.cloud.request import SandboxRequest, sandbox_name
 from hermes_sdk import (
     AuthenticationError,
     BackendUnavailable,
+    Capability,
     ConfigError,
     Environment,
     HermesError,
@@ -34,6 +35,7 @@ class CloudProvider(TerminalEnvironmentProvider):
     session_isolated_when_nonpersistent = True
     default_cwd = "~"
     probe_at_prompt_build = False
+    capabilities = frozenset({Capability.PARALLEL})
 
     extra: ClassVar[str]
     module: ClassVar[str]

@@ -16,7 +16,7 @@ from hermes_core.backends.docker.environment import DockerEnvironment
 from hermes_core.backends.docker.limits import unenforceable
 from hermes_core.backends.docker.settings import WORKSPACE, Settings
 from hermes_core.backends.engine.checks import Row, status, until_failure
-from hermes_sdk import SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk import Capability, SandboxInfo, TerminalEnvironmentProvider
 
 
 class DockerProvider(TerminalEnvironmentProvider):
@@ -27,6 +27,7 @@ class DockerProvider(TerminalEnvironmentProvider):
     is_remote = True
     is_container = True
     cache_path_base = "~/.hermes"
+    capabilities = frozenset({Capability.PARALLEL})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
 
@@ -48,9 +49,7 @@ class DockerProvider(TerminalEnvironmentProvider):
         container_config: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> DockerEnvironment:
-        settings = Settings.of(
-            self.scope, {**(container_config or {}), **({"docker_image": image} if image else {})}
-        )
+        settings = Settings.of(self.scope, container_config or {}, {"docker_image": image} if image else {})
         refuse_conflicts(settings, self.scope.pinned)
         container = Container(Client(self.scope), settings, task_id)
         container.open()

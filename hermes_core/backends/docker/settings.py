@@ -39,9 +39,13 @@ class Settings:
     container_persistent: bool = False
 
     @classmethod
-    def of(cls, scope: ProviderScope, overrides: Mapping[str, Any] | None = None) -> Self:
-        values = {**scope.terminal, **(overrides or {}), "scope": scope}
-        return cls(**{key.name: values[key.name] for key in fields(cls) if key.name in values})
+    def of(cls, scope: ProviderScope, *overrides: Mapping[str, Any]) -> Self:
+        # Key by key: the core replaces a sandbox when a setting changes that its backend has read.
+        layers = scope.terminal, *overrides
+        return cls(
+            scope=scope,
+            **{key.name: layer[key.name] for layer in layers for key in fields(cls) if key.name in layer},
+        )
 
     @property
     def persistent(self) -> bool:

@@ -1,6 +1,7 @@
 """The `singularity` backend."""
 
 import os
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from hermes_core.backends.singularity.client import Client
 from hermes_core.backends.singularity.environment import SingularityEnvironment
 from hermes_core.backends.singularity.image import Image
 from hermes_core.backends.singularity.instance import NO_QUOTAS, Instance, stored_instances
-from hermes_sdk import SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk import Capability, SandboxInfo, TerminalEnvironmentProvider
 
 
 class SingularityProvider(TerminalEnvironmentProvider):
@@ -21,6 +22,7 @@ class SingularityProvider(TerminalEnvironmentProvider):
     is_remote = True
     is_container = True
     cache_path_base = "~/.hermes"
+    capabilities = frozenset({Capability.PARALLEL})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
 
@@ -39,7 +41,8 @@ class SingularityProvider(TerminalEnvironmentProvider):
         container_config: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> SingularityEnvironment:
-        config = {**self.scope.terminal, **(container_config or {})}
+        # Not a copy: the core replaces a sandbox when a setting changes that its backend has read.
+        config = ChainMap[str, Any](container_config or {}, self.scope.terminal)  # type: ignore[arg-type]
         chosen = self._image(image)
         instance = Instance(chosen.client, task_id)
         instance.open(chosen, config)

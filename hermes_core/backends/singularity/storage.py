@@ -1,6 +1,5 @@
 """The host directories that hold images and sandboxes."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from hermes_core.backends.engine.paths import host_path
 from hermes_core.backends.engine.recipe import digest
 from hermes_sdk import BackendUnavailable, ProviderScope
+from hermes_sdk._waiting import lock_file
 
 
 def state_root(scope: ProviderScope) -> Path:
@@ -33,5 +33,5 @@ def state_root(scope: ProviderScope) -> Path:
 def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        lock_file(file.fileno())
         yield

@@ -5,7 +5,7 @@ from typing import Any
 from hermes_core.backends.engine.checks import Row, check, status
 from hermes_core.backends.ssh.client import Client
 from hermes_core.backends.ssh.environment import SshEnvironment
-from hermes_sdk import TerminalEnvironmentProvider
+from hermes_sdk import Capability, TerminalEnvironmentProvider
 
 
 class SshProvider(TerminalEnvironmentProvider):
@@ -18,6 +18,7 @@ class SshProvider(TerminalEnvironmentProvider):
     is_container = False
     skip_container_guards = False
     cache_path_base = "~/.hermes"
+    capabilities = frozenset({Capability.PARALLEL})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = False
 

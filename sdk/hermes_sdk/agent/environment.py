@@ -5,16 +5,17 @@ import shlex
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from hermes_sdk._waiting import Task
+from hermes_sdk.adapter import adapt
+from hermes_sdk.environment import ShellEnvironment, one_input
 from hermes_sdk.errors import ConnectionLost, FileError, HermesError, SandboxGone
-from hermes_sdk.provider import Environment
+from hermes_sdk.provider import Capability, Environment
 from hermes_sdk.scope import ProviderScope
-from hermes_sdk.shell.adapter import adapt
-from hermes_sdk.shell.base import ShellEnvironment
 from hermes_sdk.shell.quoting import quote_path
 
 COULD_NOT_RUN = 125
@@ -28,11 +29,17 @@ _NEEDS_OWN_SHELL = re.compile(r"\b(exec|exit|set|shopt|trap|ulimit|umask)\b")
 
 class EnvironmentBridge:
     def __init__(
-        self, create: partial[Environment], scope: ProviderScope, *, agent_cwd: str, persistent: bool
+        self,
+        create: partial[Environment],
+        scope: ProviderScope,
+        *,
+        agent_cwd: str,
+        persistent: bool,
+        capabilities: Collection[Capability],
     ) -> None:
         self._create, self._scope, self._agent_cwd = create, scope, agent_cwd
         self._lock = threading.Lock()
-        self._persistent = persistent
+        self._persistent, self._capabilities = persistent, capabilities
         self._shell = self._connect()
         self._start = self.cwd = self._shell.cwd
 
@@ -54,7 +61,7 @@ class EnvironmentBridge:
                 cwd,
                 bounded_capture,
                 timeout=timeout,
-                stdin_data=stdin_data,
+                stdin_data=one_input(stdin_data, kwargs),
                 cancel=cancel,
             )
             try:
@@ -78,7 +85,13 @@ class EnvironmentBridge:
 
     def _connect(self) -> ShellEnvironment:
         arguments = self._create.keywords
-        shell = adapt(self._create(), cwd=arguments["cwd"], timeout=arguments["timeout"], scope=self._scope)
+        shell = adapt(
+            self._create(),
+            cwd=arguments["cwd"],
+            timeout=arguments["timeout"],
+            scope=self._scope,
+            capabilities=self._capabilities,
+        )
         try:
             shell.execute("cd .")  # from here on, its `cwd` is a real path and not `~`
         except BaseException:
@@ -163,7 +176,7 @@ def _interruption() -> Iterator[threading.Event]:
                 last = time.monotonic()
                 heartbeat("terminal command running")
 
-    threading.Thread(target=watch, name="hermes-interrupt", daemon=True).start()
+    Task(watch, "interrupt")
     try:
         yield cancel
     finally:

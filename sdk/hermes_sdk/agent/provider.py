@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_sdk.agent.scope import AgentSettings
 from hermes_sdk.errors import BackendUnavailable, HermesError
-from hermes_sdk.provider import TerminalEnvironmentProvider
+from hermes_sdk.provider import TerminalEnvironmentProvider, declared_capabilities
 from hermes_sdk.traits import Traits
 
 if TYPE_CHECKING:
@@ -111,7 +111,11 @@ class ProviderBridge:
                 container_config=config,
             )
             return EnvironmentBridge(
-                create, scope, agent_cwd=cwd, persistent=config.get("container_persistent", True)
+                create,
+                scope,
+                agent_cwd=cwd,
+                persistent=config.get("container_persistent", True),
+                capabilities=declared_capabilities(provider),
             )
         except HermesError as error:
             degraded = import_module("tools.environments.base").EnvironmentConnectionError

@@ -7,22 +7,19 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
-from hermes_sdk.errors import FileError, InputError
-from hermes_sdk.files.receive import Receiver
-from hermes_sdk.files.remote import MAKE_SCRATCH, path_word, run_script, unique_name
+from hermes_sdk.environment import ShellEnvironment
+from hermes_sdk.errors import FileError, InputError, file_error
+from hermes_sdk.files.receive import Receiver, require_range
+from hermes_sdk.files.remote import MAKE_SCRATCH, MUST_EXIST, path_word, run_script, unique_name
 from hermes_sdk.files.send import FIND_SCRATCH, Sender, remove_scratch, removed_on_failure
-
-if TYPE_CHECKING:
-    from hermes_sdk.shell.base import ShellEnvironment
 
 Progress = Callable[[int, int], None]
 """Called with the bytes done and the bytes in all."""
 
 AnyPath = str | os.PathLike[str]
 
-_MUST_EXIST = '[ -e "$path" ] || fail "no such file or directory"\n'
 _IS_DIRECTORY = '[ ! -d "$path" ] || echo directory'
 _ARCHIVE = """
 cd "$path" || exit
@@ -32,27 +29,82 @@ printf %s "$scratch/data"
 
 
 class Files:
-    """Sandbox paths may be absolute, relative to the shell's directory, or start with `~`."""
+    """Sandbox paths may be absolute, relative to the shell's directory, or start with `~`.
 
-    def __init__(self, environment: "ShellEnvironment") -> None:
+    Args:
+        environment: The sandbox.
+    """
+
+    def __init__(self, environment: ShellEnvironment) -> None:
         self.environment = environment
 
-    def read(self, path: AnyPath) -> bytes:
+    def read(self, path: AnyPath, offset: int = 0, length: int | None = None) -> bytes:
+        """A file's bytes. A range that reaches past the end gives what there is.
+
+        Args:
+            path: The file.
+            offset: The first byte to return.
+            length: The most bytes to return, or None for all the rest.
+        """
         content = io.BytesIO()
-        Receiver(self.environment, path_word(path), f"read {path}").copy(content.write, None)
+        self.stream(path, content.write, offset, length)
         return content.getvalue()
 
+    def stream(
+        self, path: AnyPath, write: Callable[[bytes], object], offset: int = 0, length: int | None = None
+    ) -> None:
+        """As `read`, in flat memory.
+
+        Args:
+            path: The file.
+            write: Called with each piece, of a few megabytes at most.
+            offset: The first byte to pass on.
+            length: The most bytes to pass on, or None for all the rest.
+        """
+        require_range(offset, 0 if length is None else length)
+        receiver = Receiver(self.environment, path_word(path), f"read {path}")
+        if offset == 0 and length is None:
+            receiver.copy(write, None)
+        else:
+            for piece in receiver.pieces(offset, length):
+                write(piece)
+
+    def size(self, path: AnyPath) -> int:
+        """A readable file's size in bytes.
+
+        Args:
+            path: The file.
+        """
+        receiver = Receiver(self.environment, path_word(path), f"read {path}")
+        receiver.piece(0, 0)
+        return receiver.size
+
     def write(self, path: AnyPath, data: bytes | str | IO[bytes]) -> None:
-        """Replaces the file atomically and keeps its mode, or makes it and its parents. Text is UTF-8."""
+        """Replaces the file atomically and keeps its mode, or makes it and its parents.
+
+        Args:
+            path: The file.
+            data: Bytes, a binary file, or text, which is written as UTF-8.
+        """
         Sender(self.environment, f"write {path}").replace(_stream_of(data), path_word(path))
 
     def is_directory(self, path: AnyPath) -> bool:
+        """False also when nothing is there.
+
+        Args:
+            path: What to look at. A link is followed.
+        """
         return bool(run_script(self.environment, f"look at {path}", _IS_DIRECTORY, path=path_word(path)))
 
     def upload(self, host_path: AnyPath, path: AnyPath, progress: Progress | None = None) -> list[str]:
         """Copies a file to `path`, or into it if it is a directory. A tree's contents are merged into it.
 
         Returns the names left out, which are sockets, pipes and devices.
+
+        Args:
+            host_path: A file or a directory of this machine.
+            path: Where it goes.
+            progress: Called with the bytes done and the bytes in all.
         """
         source, action = Path(host_path), f"upload {host_path} to {path}"
         with _host_errors(action):
@@ -71,10 +123,16 @@ class Files:
         return []
 
     def download(self, path: AnyPath, host_path: AnyPath, progress: Progress | None = None) -> list[str]:
-        """The reverse of `upload`. Links that lead outside a tree are left out too."""
+        """The reverse of `upload`. Links that lead outside a tree are left out too.
+
+        Args:
+            path: A file or a directory of the sandbox.
+            host_path: Where it goes.
+            progress: Called with the bytes done and the bytes in all.
+        """
         action = f"download {path} to {host_path}"
         with _host_errors(action):
-            if run_script(self.environment, action, _MUST_EXIST + _IS_DIRECTORY, path=path_word(path)):
+            if run_script(self.environment, action, MUST_EXIST + _IS_DIRECTORY, path=path_word(path)):
                 return self._download_tree(path_word(path), Path(host_path), action, progress)
             target = Path(host_path)
             if target.is_dir() or os.fspath(host_path).endswith("/"):
@@ -133,6 +191,8 @@ def _stream_of(data: bytes | str | IO[bytes]) -> IO[bytes]:
 def _host_errors(action: str) -> Iterator[None]:
     try:
         yield
+    except FileError:
+        raise
     except OSError as error:
         hint = "Check the path, its permissions and the free space on this machine."
-        raise FileError(f"Cannot {action}: {error}", hint=hint) from error
+        raise file_error(error.errno, f"Cannot {action}: {error}", hint=hint) from error

@@ -7,12 +7,9 @@ import tarfile
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.files.send import Sender
-
-if TYPE_CHECKING:
-    from hermes_sdk.shell.base import ShellEnvironment
 
 # The plan makes the directories. Were they in the archive, tar would reset the mode of those that exist.
 # Busybox's tar ignores -p unless it runs as root, hence the umask.
@@ -44,7 +41,7 @@ def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def send_tree(
-    environment: "ShellEnvironment",
+    environment: ShellEnvironment,
     action: str,
     root: Path,
     path: str,

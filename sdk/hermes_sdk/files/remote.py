@@ -1,30 +1,46 @@
-"""Runs the short POSIX scripts behind files, jobs and sync."""
+"""Runs the short POSIX scripts behind files, jobs and sync, as processes beside the shell."""
 
+import errno
 import os
 import re
 import shlex
-from typing import TYPE_CHECKING
 
-from hermes_sdk.errors import FileError, InputError
-from hermes_sdk.shell.snippets import sh_command
-
-if TYPE_CHECKING:
-    from hermes_sdk.shell.base import ShellEnvironment
+from hermes_sdk._waiting import Cancel, current_cancel
+from hermes_sdk.environment import ShellEnvironment, runtime_of
+from hermes_sdk.errors import Cancelled, FileError, InputError, file_error
+from hermes_sdk.results import ExecResult
+from hermes_sdk.shell.capture import Capture
+from hermes_sdk.shell.request import Request
+from hermes_sdk.shell.snippets import TOOLS_PATH
 
 TIMEOUT = 900
 """For one step of a transfer. The session's own timeout is meant for commands, and may be a second."""
+_LONGEST_ANSWER = 64 << 20
 
-# The markers part an answer from whatever a backend prints around it.
-_BEGIN, _END = b"<hermes>\n", b"\n</hermes>"
-_PRELUDE = """exec 2>&1
-export LC_ALL=C
+_PRELUDE = f"""{TOOLS_PATH}export LC_ALL=C
 unset CDPATH TAR_OPTIONS POSIXLY_CORRECT
-fail() { printf '%s\\n' "$*"; exit 1; }
+fail() {{ printf '%s\\n' "$*" >&2; exit 1; }}
 """
+# How a message ends, whether it is ours or a tool's.
+_CAUSES = {
+    "no such file or directory": errno.ENOENT,
+    "is a directory": errno.EISDIR,
+    "not a directory": errno.ENOTDIR,
+    "permission denied": errno.EACCES,
+    "operation not permitted": errno.EPERM,
+}
 
+MUST_EXIST = """
+[ -e "$path" ] || case $(ls -Ld "$path" 2>&1) in
+    *"Permission denied") fail "permission denied" ;;
+    *"Not a directory") fail "a part of the path is not a directory" ;;
+    *) fail "no such file or directory" ;;
+esac
+"""
+TEMPORARY = '"${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$HOME"'
 # Sets `scratch` to a new private directory.
-MAKE_SCRATCH = """
-for base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$HOME" ""; do
+MAKE_SCRATCH = f"""
+for base in {TEMPORARY} ""; do
     scratch=$base/$scratch_name
     case $base in
         /*) mkdir -m 700 "$scratch" 2>/dev/null && break ;;
@@ -32,10 +48,6 @@ for base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$HOME" ""; do
     esac
 done
 """
-
-
-class Incomplete(FileError):
-    """The script succeeded, but the backend cut its output."""
 
 
 def unique_name(purpose: str) -> str:
@@ -64,30 +76,28 @@ def _ascii_word(text: str) -> str:
 
 
 def run_script(
-    environment: "ShellEnvironment", action: str, script: str, stdin: bytes | None = None, **words: object
+    environment: ShellEnvironment, action: str, script: str, stdin: bytes | None = None, **words: object
 ) -> bytes:
     """The script's output. `words` are shell words that it gets as variables. Fails as "Cannot {action}"."""
     variables = "".join(f"{name}={word}\n" for name, word in words.items())
-    framed = f"{_PRELUDE}{variables}echo '<hermes>'\n(\n{script}\n) || exit\nprintf '\\n</hermes>\\n'"
-    received = bytearray()
-    result = environment.execute(
-        sh_command(framed),
-        TIMEOUT,
-        stdin_data=stdin,
-        on_output=received.extend,
-        max_output=4096,
-        internal=True,
-    )
-    _, began, rest = bytes(received).replace(b"\r\n", b"\n").partition(_BEGIN)
-    answer, ended, _ = rest.rpartition(_END)
-    if result["timed_out"] or result["cancelled"]:
-        raise FileError(f"Cannot {action}: the sandbox did not finish.", hint="Check that it responds.")
-    if result["exit_code"] != 0:
-        cause = (rest if began else received)[-1000:].decode(errors="replace").strip()
-        raise FileError(
-            f"Cannot {action}: {cause or 'exit code ' + str(result['exit_code'])}",
+    request = Request(f"{_PRELUDE}{variables}{script}", TIMEOUT, Capture(_LONGEST_ANSWER), stdin=stdin)
+    done = run_process(environment, action, request)
+    if done.exit_code or done.truncated:
+        cause = done.stderr[-1000:].decode("utf-8", "replace").strip() or f"exit code {done.exit_code}"
+        raise file_error(
+            next((number for ending, number in _CAUSES.items() if cause.lower().endswith(ending)), None),
+            f"Cannot {action}: {cause}",
             hint="Check the path, its permissions and the free space in the sandbox.",
         )
-    if not ended:
-        raise Incomplete(f"Cannot {action}: the backend cut the output.", hint="Raise its output limit.")
-    return answer
+    return done.stdout
+
+
+def run_process(environment: ShellEnvironment, action: str, request: Request) -> ExecResult:
+    """Our own work, which ends with the cancel of the call that it serves."""
+    request.internal, request.cancel = True, Cancel(current_cancel())
+    done = runtime_of(environment).exec(request.as_process())
+    if done.cancelled:
+        raise Cancelled(f"The call to {action} was cancelled.")
+    if done.timed_out:
+        raise FileError(f"Cannot {action}: the sandbox did not finish.", hint="Check that it responds.")
+    return done

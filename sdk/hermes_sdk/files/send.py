@@ -1,21 +1,21 @@
 """Bytes into a sandbox: appended to a private file piece by piece, verified, and only then used."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import IO
 
-from hermes_sdk.errors import HermesError
+from hermes_sdk._waiting import Waiting
+from hermes_sdk.environment import ShellEnvironment
+from hermes_sdk.errors import Cancelled, HermesError
 from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
-from hermes_sdk.files.remote import MAKE_SCRATCH, run_script, unique_name
-
-if TYPE_CHECKING:
-    from hermes_sdk.shell.base import ShellEnvironment
+from hermes_sdk.files.remote import MAKE_SCRATCH, TEMPORARY, run_script, unique_name
 
 _PIECE_SIZE = 4 << 20
 
 # Sets `scratch` to the directory that MAKE_SCRATCH made in an earlier step.
-FIND_SCRATCH = """
-for base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$HOME"; do
+FIND_SCRATCH = f"""
+for base in {TEMPORARY}; do
     scratch=$base/$scratch_name
     [ -d "$scratch" ] && break
 done
@@ -38,6 +38,7 @@ case $path in */) fail "it is a directory" ;; esac
 [ ! -d "$path" ] || fail "it is a directory"
 [ ! -e "$path" ] || [ -f "$path" ] || fail "it is not a regular file"
 [ ! -e "$path" ] || [ -w "$path" ] || fail "permission denied"
+[ -d "${path%/*}/" ] || [ ! -e "${path%/*}" ] || fail "a part of the path is not a directory"
 [ -d "${path%/*}/" ] || mkdir -p "${path%/*}" || exit
 mkdir -m 700 "$scratch" || exit
 """
@@ -66,7 +67,7 @@ set -- $found
 class Sender:
     def __init__(
         self,
-        environment: "ShellEnvironment",
+        environment: ShellEnvironment,
         action: str,
         progress: Callable[[int, int], None] | None = None,
         total: int = 0,
@@ -113,17 +114,19 @@ def _read_piece(source: IO[bytes]) -> bytes:
     return bytes(data)
 
 
-def remove_scratch(environment: "ShellEnvironment", locate: str, **words: object) -> None:
+def remove_scratch(environment: ShellEnvironment, locate: str, **words: object) -> None:
     run_script(environment, "remove a temporary file", f'{locate}rm -rf "$scratch"', None, **words)
 
 
 @contextmanager
-def removed_on_failure(environment: "ShellEnvironment", locate: str, **words: object) -> Iterator[None]:
+def removed_on_failure(environment: ShellEnvironment, locate: str, **words: object) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         try:
-            remove_scratch(environment, locate, **words)
+            # The cancel that led here must not stop this, but a busy shell must not hold it up either.
+            with Waiting(None, time.monotonic()), suppress(Cancelled):
+                remove_scratch(environment, locate, **words)
         except HermesError as second:
             error.add_note(second.message)
         raise

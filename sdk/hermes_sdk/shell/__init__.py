@@ -1,1 +1,1 @@
-"""The live and the one-shot shell engine, and the two base classes that a vendor builds on."""
+"""The live and the one-shot shell engine, and the streams that they run over."""

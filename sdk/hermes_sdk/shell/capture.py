@@ -39,15 +39,25 @@ class Capture:
         """Count bytes between the head and the tail that were never fetched."""
         self.total += size
 
+    def data(self) -> bytes:
+        head, tail = self._ends()
+        return head + self._omission().encode() + tail
+
     def text(self) -> str:
-        tail = b"".join(self._tail)
+        head, tail = self._ends()
         if not self.truncated:
-            return (self._head + tail).decode("utf-8", "replace")
-        tail = tail[len(self._head) + len(tail) - self.limit :]
+            return (head + tail).decode("utf-8", "replace")
         # Neither cut leaves half a character behind.
-        head = codecs.getincrementaldecoder("utf-8")("replace").decode(self._head)
+        start = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
         tail = tail[:3].lstrip(_CONTINUATION_BYTES) + tail[3:]
-        return f"{head}\n[... {self.total - self.limit} bytes omitted ...]\n{tail.decode('utf-8', 'replace')}"
+        return start + self._omission() + tail.decode("utf-8", "replace")
+
+    def _ends(self) -> tuple[bytes, bytes]:
+        tail = b"".join(self._tail)
+        return bytes(self._head), tail[max(0, len(self._head) + len(tail) - self.limit) :]
+
+    def _omission(self) -> str:
+        return f"\n[... {self.total - self.limit} bytes omitted ...]\n" if self.truncated else ""
 
     def _keep(self, piece: bytes) -> None:
         tail = self._tail

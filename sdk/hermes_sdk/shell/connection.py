@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from hermes_sdk.errors import BackendUnavailable
+from hermes_sdk._waiting import POLL_SECONDS, raise_if_cancelled
+from hermes_sdk.errors import BackendUnavailable, QuotaError
 from hermes_sdk.shell.frames import FrameReader, Item, random_tag
-from hermes_sdk.shell.request import POLL_SECONDS
 from hermes_sdk.shell.snippets import one_line
 from hermes_sdk.shell.stream import Channel, StreamEnded
 
@@ -21,21 +21,33 @@ _CONNECT_SECONDS = 120
 
 
 class Connection:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, on_close: Callable[[], object] = lambda: None) -> None:
         self.channel = channel
         self.frames = FrameReader(random_tag())
         self.write_lock = threading.RLock()
+        self.program = ""
+        """What answered the greeting: `live`, `oneshot` or `multiplexer`."""
+        self.pid = 0
+        self._on_close = on_close
 
-    def greet(self) -> tuple[bool, int]:
-        """Whether the sandbox can run the live engine, and its shell's pid."""
-        self.write(f"hs_tag={self.frames.tag}; {one_line('hello.sh')}\n".encode())
-        engine, pid = self.expect(b"H", _CONNECT_SECONDS)[1].decode().split()
-        if engine not in ("live", "oneshot"):
+    def greet(self, first: str = "") -> None:
+        """Asks what the sandbox can run. The code `first` may replace the shell, and answer in its place."""
+        self.write(f"hs_tag={self.frames.tag}; {first}{one_line('hello.sh')}\n".encode())
+        deadline, answers = time.monotonic() + _CONNECT_SECONDS, list[bytes]()
+        while not answers:
+            raise_if_cancelled()
+            if time.monotonic() > deadline:
+                raise StreamEnded(f"no answer within {_CONNECT_SECONDS} s")
+            answers = [payload for kind, payload in self.receive(POLL_SECONDS) if kind == b"H"]
+        self.program, pid = answers[0].decode().split()
+        self.pid = int(pid)
+        if self.program == "full":
+            raise no_room_for_processes()
+        if self.program not in ("live", "oneshot", "multiplexer"):
             raise BackendUnavailable(
-                f"The sandbox has no `{engine}` on its PATH.",
+                f"The sandbox has no `{self.program}` on its PATH.",
                 hint="Use an image with the POSIX tools; busybox is enough.",
             )
-        return engine == "live", int(pid)
 
     def write(self, data: bytes) -> None:
         with self.write_lock:
@@ -61,4 +73,14 @@ class Connection:
             if farewell:
                 self.write(farewell)
                 self.expect(b"Q", seconds)
-        self.channel.close()
+        try:
+            self.channel.close()
+        finally:
+            self._on_close()
+
+
+def no_room_for_processes() -> QuotaError:
+    return QuotaError(
+        "The sandbox has reached its limit of processes, so nothing ran.",
+        hint="End some of its processes or sessions, or raise that limit. A session needs four.",
+    )

@@ -15,6 +15,11 @@ def random_tag() -> str:
     return os.urandom(8).hex()
 
 
+def new_command_id(mark: str) -> str:
+    """A value for HERMES_COMMAND_ID, by which a command's processes are found."""
+    return f"{mark}{random_tag()}."
+
+
 class FrameReader:
     """A frame is 0x1E, the tag, one letter, a payload and 0x1F. The tag is random, so output holds none."""
 

@@ -4,12 +4,11 @@ import os
 import select
 import signal
 import subprocess
-import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from hermes_sdk import _forks
 from hermes_sdk.shell.stream import StreamEnded
 
 READ_SIZE = 1 << 16
@@ -20,39 +19,17 @@ _EXIT_SECONDS = 10
 class ProcessStream:
     """Both a `Stream` and a `Channel`."""
 
-    def __init__(self, process: "subprocess.Popen[Any]", on_close: Callable[[], None] | None = None) -> None:
+    def __init__(self, process: "subprocess.Popen[Any]") -> None:
         if process.stdin is None or process.stdout is None:
             raise ValueError("start() must return a process whose stdin and stdout are pipes")
         self.process = process
         self.output = process.stdout.fileno()
-        self._input = process.stdin.fileno()
-        self._on_close = on_close
+        self._input = _forks.keep_from_children(process.stdin.fileno())
         self._errors = b""
         self._poll = select.poll()
         os.set_blocking(self._input, False)
         for pipe in filter(None, (process.stdout, process.stderr)):
-            self._poll.register(pipe, select.POLLIN)
-
-    @classmethod
-    def start(cls, launch: "Callable[[], subprocess.Popen[bytes]]") -> "ProcessStream":
-        if threading.current_thread() is threading.main_thread():
-            return cls(launch())
-        # `bwrap --die-with-parent` and its like die with the thread that started them, so that one stays.
-        from concurrent.futures import Future
-
-        started: Future[subprocess.Popen[bytes]] = Future()
-        closed = threading.Event()
-
-        def parent() -> None:
-            try:
-                started.set_result(launch())
-            except Exception as error:
-                started.set_exception(error)
-            else:
-                closed.wait()
-
-        threading.Thread(target=parent, name="hermes-parent", daemon=True).start()
-        return cls(started.result(), closed.set)
+            self._poll.register(_forks.keep_from_children(pipe.fileno()), select.POLLIN)
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
@@ -100,6 +77,7 @@ class ProcessStream:
         assert self.process.stdin is not None
         if self.process.stdin.closed:
             return
+        _forks.forget(self._input)
         self._input = -1
         self.process.stdin.close()
         deadline = time.monotonic() + _EXIT_SECONDS
@@ -112,6 +90,5 @@ class ProcessStream:
             self.process.kill()
         self.process.wait()
         for pipe in filter(None, (self.process.stdout, self.process.stderr)):
+            _forks.forget(pipe.fileno())
             pipe.close()
-        if self._on_close:
-            self._on_close()

@@ -9,7 +9,7 @@ from hermes_sdk.shell.quoting import quote_path
 
 _COMMENT_OR_INDENT = re.compile(r"^[ \t]*(?:#.*\n|\n)?", re.MULTILINE)
 _DEEP = "/".join(["gone"] * 12)
-_TOOLS_PATH = "PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin; export PATH\n"
+TOOLS_PATH = "PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin; export PATH\n"
 
 
 @cache
@@ -27,9 +27,22 @@ def sweep_script() -> str:
     return script("sweep.sh")
 
 
+def daemon_mark(tag: str) -> int:
+    """A daemon may clear its environment or write its title over it, but it keeps its limits.
+
+    Linux does not enforce the limit on file locks, so its value can say whose process this is.
+    """
+    return 1_000_000_000 + int(tag[:7], 16)
+
+
+def mark_daemons(tag: str) -> str:
+    limit = daemon_mark(tag)
+    return f"[ ! -r /proc/self/limits ] || ulimit -S -x {limit} || ulimit -S -w {limit} || :\n"
+
+
 def sh_command(code: str, *args: str) -> str:
     """A command that runs POSIX `code` in a child shell, whatever the user's aliases, PATH and `set -x`."""
-    words = " ".join(map(quote, (_TOOLS_PATH + code, "sh", *args)))
+    words = " ".join(map(quote, (TOOLS_PATH + code, "sh", *args)))
     return f"{{ \\command -p sh -c {words} 2>&1; }} 2>/dev/null"
 
 

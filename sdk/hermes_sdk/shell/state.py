@@ -15,21 +15,36 @@ _AUTOMATIC = re.compile(
     r"|SHLVL"
 )
 
+_UMASK = re.compile(r"^umask [0-7]+\n", re.MULTILINE)
+
 Variables = Mapping[str, str | None]
 """Variables to export. None unsets one."""
 
 
 @dataclass(frozen=True)
 class ShellState:
-    """How a shell differs from a new one. Variables that were given to it are no part of that."""
+    """How a shell differs from a new one. Variables that were given to it are no part of that.
+
+    Attributes:
+        cwd: Its directory.
+        exports: The exported variables that changed. None stands for one that was unset.
+        script: Bash code for the rest: plain variables, functions, aliases and options.
+        status: The last command's exit code.
+        must_enter: The directory was asked for, so its absence is an error and not just a notice.
+        limits: Bash code for the `ulimit` settings that changed. Only processes get them.
+    """
 
     cwd: str
     exports: Variables = field(default_factory=dict)
     script: str = ""
-    """Bash code for the rest: plain variables, functions, aliases and options."""
     status: int = 0
     must_enter: bool = False
-    """The directory was asked for, so its absence is an error and not just a notice."""
+    limits: str = ""
+
+    @property
+    def umask(self) -> str:
+        """Shell code that sets the mask for new files, if the state has one."""
+        return "".join(_UMASK.findall(self.script)[-1:])
 
 
 def is_variable_name(name: str) -> bool:

@@ -1,23 +1,29 @@
-"""The one byte stream into a sandbox, whether a host process or a vendor's connection carries it."""
+"""A byte stream into a sandbox, whether a host process or a vendor's connection carries it."""
 
 import binascii
 import queue
-import threading
 from contextlib import suppress
 from typing import Protocol
 
+from hermes_sdk._waiting import Task
 from hermes_sdk.errors import BackendError
 
 
 class Stream(Protocol):
     """A process in the sandbox with stdin and stdout open. `read` has a thread of its own."""
 
-    def write(self, data: bytes) -> None: ...
+    def write(self, data: bytes) -> None:
+        """Sends input to the process.
+
+        Args:
+            data: The bytes, all of which must be sent.
+        """
 
     def read(self) -> bytes:
-        """Block until there is output. Empty at the end."""
+        """Blocks until there is output. Empty at the end."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Ends the process's input, and frees the connection."""
 
 
 class StreamEnded(Exception):
@@ -53,7 +59,7 @@ class PumpedChannel:
         self._queue: queue.Queue[bytes | StreamEnded] = queue.Queue(8)
         self._end: StreamEnded | None = None
         self._closed = False
-        threading.Thread(target=self._pump, name="hermes-stream", daemon=True).start()
+        Task(self._pump, "stream")
 
     def _pump(self) -> None:
         try:

@@ -5,18 +5,15 @@ import os
 import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.errors import FileError
 from hermes_sdk.files import Files
 from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
 from hermes_sdk.files.pack import plan_word, send_tree
-from hermes_sdk.files.remote import Incomplete, path_word
+from hermes_sdk.files.remote import path_word
 from hermes_sdk.files.send import Sender
 from hermes_sdk.sync.watcher import Listing
-
-if TYPE_CHECKING:
-    from hermes_sdk.shell.base import ShellEnvironment
 
 _NAMES_PER_CALL = 100
 _ATTEMPTS = 3
@@ -28,7 +25,7 @@ exit 0
 
 
 def send_changes(
-    target: "Files | ShellEnvironment",
+    target: Files | ShellEnvironment,
     root: Path,
     sandbox_dir: str,
     listing: Listing,
@@ -50,6 +47,8 @@ def send_changes(
                 entries = [(name, listing[name].status) for name in names]
                 send_tree(environment, action, root, path, entries, first=removals)
             return
+        except FileError:
+            raise
         except OSError as error:  # usually a file that vanished or shrank while it was being packed
             if not attempts_left:
                 raise FileError(f"Cannot {action}: {error}", hint="Check that directory.") from error
@@ -64,10 +63,7 @@ def _already_there(sender: Sender, root: Path, path: str, listing: Listing, name
         b" ".join([b"checksum", *files[i : i + _NAMES_PER_CALL]])
         for i in range(0, len(files), _NAMES_PER_CALL)
     ]
-    try:
-        answer = sender.process(io.BytesIO(b"\n".join(lines)), DEFINE_CHECKSUM + _COMPARE, path=path)
-    except Incomplete:
-        return set()
+    answer = sender.process(io.BytesIO(b"\n".join(lines)), DEFINE_CHECKSUM + _COMPARE, path=path)
     found = {
         os.fsdecode(name): fact for fact, _, name in (line.partition(b" ./") for line in answer.split(b"\n"))
     }

@@ -5,15 +5,22 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hermes_sdk._waiting import Holding
 from hermes_sdk.sync.watcher import Listing, watcher_of
 
 if TYPE_CHECKING:
+    from hermes_sdk.environment import ShellEnvironment
     from hermes_sdk.files import Files
-    from hermes_sdk.shell.base import ShellEnvironment
 
 
 class DirectorySync:
-    """Copies directories and regular files. Links are left out: one in a cache may lead to anything."""
+    """Copies directories and regular files. Links are left out: one in a cache may lead to anything.
+
+    Args:
+        target: The sandbox.
+        host_dir: The directory to copy. It need not exist yet.
+        sandbox_dir: Where its contents go.
+    """
 
     def __init__(self, target: "Files | ShellEnvironment", host_dir: Path, sandbox_dir: str) -> None:
         self._target = target
@@ -25,7 +32,7 @@ class DirectorySync:
 
     def sync(self) -> None:
         """Sends what changed and removes what was deleted. What fails is tried again by the next call."""
-        with self._lock:
+        with Holding(self._lock):
             listing = self._watcher.listing()
             if listing is self._synced:
                 return

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hermes_sdk.environment import StreamEnvironment
 from hermes_sdk.errors import InputError
-from hermes_sdk.shell.stream_environment import StreamEnvironment
 from hermes_sdk.testing.check import Check
 from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
 from hermes_sdk.testing.trial import Trial

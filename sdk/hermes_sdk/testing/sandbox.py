@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from hermes_sdk.adapter import adapt
 from hermes_sdk.scope import ProviderScope
-from hermes_sdk.shell.adapter import adapt
 from hermes_sdk.testing.failures import Failure, require, show
 from hermes_sdk.testing.watchdog import Hung, Watchdog
 

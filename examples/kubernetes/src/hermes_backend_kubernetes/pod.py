@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hermes_sdk import BackendError, SandboxGone, StreamEnvironment
+from hermes_sdk.host import pause
 
 from .kubectl import AlreadyExists, Kubectl, explain
 from .manifest import CONTAINER, require_match
@@ -66,7 +67,7 @@ class Pod:
                 raise reason
             if waited > 5 and reason.message != told:
                 scope.notify(told := reason.message)
-            time.sleep(min(0.4 + waited / 10, 3))
+            pause(min(0.4 + waited / 10, 3))
             pod = self.get()
 
 
@@ -81,8 +82,8 @@ class PodEnvironment(StreamEnvironment):
         if "(Forbidden)" in stderr:
             return explain(stderr)
         # The node ends the container first, and reports why a little later.
-        for pause in (0, 1, 2):
-            time.sleep(pause)
+        for seconds in (0, 1, 2):
+            time.sleep(seconds)
             if ended := why_ended(self.pod.get()):
                 return SandboxGone(f"The pod {self.pod.name} {ended}.")
         return None

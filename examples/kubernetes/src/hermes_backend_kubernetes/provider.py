@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from hermes_sdk import HermesError, SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk import Capability, HermesError, SandboxInfo, TerminalEnvironmentProvider
 
 from .kubectl import Kubectl
 from .manifest import (
@@ -30,6 +30,7 @@ class KubernetesProvider(TerminalEnvironmentProvider):
     is_container = True
     skip_container_guards = True
     cache_path_base = "~/.hermes"
+    capabilities = frozenset({Capability.PARALLEL})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from hermes_sdk import (
     AuthenticationError,
     BackendUnavailable,
+    Capability,
     Environment,
     SandboxInfo,
     TerminalEnvironmentProvider,
@@ -26,6 +27,7 @@ class SpritesProvider(TerminalEnvironmentProvider):
     description = "A durable cloud sandbox that sleeps while it is not in use."
     env_description = "a Fly.io Sprite, a Linux virtual machine in the cloud"
     default_cwd = "~"
+    capabilities = frozenset({Capability.PARALLEL})
 
     is_remote = True
     is_container = True

@@ -1,17 +1,20 @@
 """Runs commands in the worker, and rebuilds it from the last checkpoint when it dies."""
 
+import copy
 import re
 from functools import cached_property
 from shlex import quote
+from typing import NamedTuple
 
 from hermes_sdk.errors import BackendError
 from hermes_sdk.shell.capture import Capture
+from hermes_sdk.shell.live.remains import MARKER, Remains
 from hermes_sdk.shell.live.supervisor import Supervisor
 from hermes_sdk.shell.live.turn import Turn
 from hermes_sdk.shell.plain import plain_programs
 from hermes_sdk.shell.quoting import ascii_word, to_text, unquote
-from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, no_such_directory
-from hermes_sdk.shell.snippets import change_directory, return_to_directory
+from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, directory_gone, no_such_directory
+from hermes_sdk.shell.snippets import change_directory, mark_daemons, return_to_directory
 from hermes_sdk.shell.state import Dump, ShellState, Variables, differences, export_statements
 from hermes_sdk.shell.stream import StreamEnded
 
@@ -26,7 +29,8 @@ class _Checkpoint:
     """Parsed only when it is needed, which for most commands is never."""
 
     def __init__(self, text: bytes) -> None:
-        self.text = text
+        self.text = text.rpartition(MARKER)[0]
+        self.remains = Remains.of(text)
 
     @cached_property
     def dump(self) -> Dump:
@@ -38,37 +42,55 @@ class _Checkpoint:
         return frozenset(to_text(function or alias) for function, alias in _DEFINED.findall(self.text))
 
 
+class _Moment(NamedTuple):
+    """The shell between two commands. Other threads read it while the next one runs."""
+
+    baseline: _Checkpoint
+    current: _Checkpoint
+    remains: Remains
+    cwd: str
+    status: int
+
+    def state(self) -> ShellState:
+        before, after = self.baseline.dump, self.current.dump
+        changed = differences(before.statements, after.statements)
+        script = "".join(map(after.redeclare, changed)) + after.rest
+        exports = differences(before.exports, after.exports)
+        limits = self.remains.changed_limits(self.baseline.remains)
+        return ShellState(self.cwd, exports, script, self.status, limits=limits)
+
+
 class LiveEngine:
     def __init__(self, supervisor: Supervisor, cwd: str, given: Variables, state: ShellState | None) -> None:
         self.cwd = cwd
         self._supervisor = supervisor
         self._given = dict(given)
-        self._carried = state
-        """The state that a new worker still has to take on."""
-        self._worker_is_new = True
+        self._state: _Moment | ShellState | None = state
+        """Anything but a `_Moment` is what a new worker still has to take on."""
         self._baseline = self._current = _Checkpoint(b"")
+        self._remains = Remains()
+        """As the user's last command left them."""
+        self._notices: list[str] = []
         self._directory = b""
         self._status = self._count = 0
         self.in_step = True
 
     def state(self) -> ShellState | None:
-        if self._worker_is_new:
-            return self._carried
-        before, after = self._baseline.dump, self._current.dump
-        changed = differences(before.statements, after.statements)
-        script = "".join(map(after.redeclare, changed)) + after.rest
-        return ShellState(self.cwd, differences(before.exports, after.exports), script, self._status)
+        state = self._state
+        return state.state() if isinstance(state, _Moment) else state
 
     def inject(self, variables: Variables) -> None:
         self._given.update(variables)
         self._prepare()
         self._apply(export_statements(variables))
+        self._baseline = copy.deepcopy(self._baseline)
         before, after = self._baseline.dump, self._current.dump
         for name in variables:
             for old, new in ((before.statements, after.statements), (before.exports, after.exports)):
                 old.pop(name, None)
                 if name in new:
                     old[name] = new[name]
+        self._publish()
 
     def run(self, request: Request) -> Outcome:
         for _ in range(3):
@@ -79,23 +101,39 @@ class LiveEngine:
                 break
         else:
             raise BackendError("The shell keeps dying before the command starts.", hint="Check BASH_ENV.")
+        exited = turn.begun and turn.status is not None
+        if exited and not request.internal:
+            self._status = turn.status or 0
+            if turn.directory_gone:
+                self._notices.append(directory_gone(self.cwd))
+        if turn.dump is not None:
+            self._remains = self._current.remains
+        self._notices += turn.notices
+        self._publish()
+        if turn.died:
+            self._lose_worker()
         if turn.failure:
             raise turn.failure
-        if turn.stopped and (turn.status is None or not turn.begun):
-            return Outcome(turn.stopped)
-        if not turn.begun:
+        if not (exited or turn.stopped):
             raise no_such_directory(request.cwd or self.cwd)
-        if not request.internal:
-            self._status = turn.status or 0
-        outcome = Outcome("exited", turn.status, turn.directory_gone)
-        if turn.dump_lost and not self._checkpoint_again(turn):
-            outcome.notice = (
+        if exited and turn.dump_lost and not self._checkpoint_again(turn):
+            self._notices.append(
                 "This command's changes to the shell's variables could not be saved, and may be lost."
             )
-        return outcome
+        notices, self._notices = self._notices, []
+        return Outcome(turn.stopped if turn.stopped and not exited else "exited", turn.status, notices)
 
     def close(self) -> None:
         self._supervisor.close(politely=self.in_step)
+
+    def _publish(self) -> None:
+        self._state = _Moment(self._baseline, self._current, self._remains, self.cwd, self._status)
+
+    def _lose_worker(self) -> None:
+        if isinstance(self._state, _Moment):
+            self._notices += self._remains.losses(self._baseline.remains)
+            self._remains = self._baseline.remains._replace(outputs=self._remains.outputs)
+            self._state = self._state._replace(remains=self._remains).state()
 
     def _may_change_state(self, request: Request) -> bool:
         if request.internal:
@@ -105,9 +143,9 @@ class LiveEngine:
 
     def _overrides(self, request: Request) -> tuple[str, str]:
         """Code that applies a call's own directory and variables, and code that undoes it."""
-        before = after = ""
+        before, after = self._remains.reopen_outputs() if self._remains.outputs else "", ""
         if request.cwd:
-            before = f"{change_directory(request.cwd)} || \\builtin continue\n"
+            before += f"{change_directory(request.cwd)} || \\builtin continue\n"
             after = f"{return_to_directory(self.cwd)}\n{self._current.dump.redeclare('OLDPWD')}"
         if "trap" in request.command and _SETS_EXIT_TRAP.search(request.command):
             # bash undoes the command's redirections before it runs that trap.
@@ -125,15 +163,17 @@ class LiveEngine:
             raise StreamEnded
         if not supervisor.renewing and any(kind == b"X" for kind, _ in supervisor.receive(0)):
             supervisor.renew()
-        if supervisor.renewing and supervisor.await_worker() and not self._worker_is_new:
-            self._carried, self._worker_is_new = self.state(), True
-        if not self._worker_is_new:
-            return
-        state = self._carried
+        if supervisor.renewing and supervisor.await_worker():
+            self._lose_worker()
+        if not isinstance(self._state, _Moment):
+            self._set_up_worker(self._state)
+
+    def _set_up_worker(self, state: ShellState | None) -> None:
         enter = f"{change_directory(self.cwd)} || \\builtin continue"
         if state and not state.must_enter:
             enter = return_to_directory(state.cwd)
-        setup = f"{_RESEND_STATE}{export_statements(self._given)}{_EXIT_TRAP}{enter}\n{_FORGET_OLDPWD}"
+        variables = mark_daemons(self._supervisor.mark) + export_statements(self._given)
+        setup = f"{_RESEND_STATE}{variables}{_EXIT_TRAP}{enter}\n{_FORGET_OLDPWD}"
         wanted = self.cwd
         if not self._apply(setup).begun:
             self.cwd, self._directory = wanted, b""
@@ -144,7 +184,8 @@ class LiveEngine:
                 f"{export_statements(state.exports)}\\builtin eval -- {quote(state.script)}\n{_EXIT_TRAP}"
             )
             self._status = state.status
-        self._worker_is_new = False
+        self._remains = self._baseline.remains._replace(outputs=self._remains.outputs)
+        self._publish()
 
     def _checkpoint_again(self, turn: Turn) -> bool:
         """Usually a background job wrote into the checkpoint. On new pipes it cannot."""
@@ -153,6 +194,7 @@ class LiveEngine:
         try:
             self._prepare()
             self._apply(_RESEND_STATE)
+            self._publish()
         except StreamEnded:  # the command's own result is known, and the next one reconnects
             return False
         return True

@@ -4,6 +4,7 @@ import os
 import select
 from contextlib import suppress
 
+from hermes_sdk import _forks
 from hermes_sdk.shell.process import READ_SIZE, ProcessStream
 
 _LAST = 2
@@ -21,9 +22,8 @@ class DirectPipes:
     def open(self) -> None:
         self.close()
         for number, mode in ((3, os.O_RDONLY), (4, os.O_RDONLY), (6, os.O_RDONLY), (5, os.O_WRONLY)):
-            self._descriptors.append(
-                os.open(f"/proc/{self._stream.process.pid}/fd/{number}", mode | os.O_NONBLOCK)
-            )
+            descriptor = os.open(f"/proc/{self._stream.process.pid}/fd/{number}", mode | os.O_NONBLOCK)
+            self._descriptors.append(_forks.keep_from_children(descriptor))
         for descriptor in self._descriptors[:3]:
             poll = select.poll()
             poll.register(descriptor, select.POLLIN)
@@ -54,6 +54,6 @@ class DirectPipes:
 
     def close(self) -> None:
         while self._descriptors:
-            os.close(self._descriptors.pop())
+            os.close(_forks.forget(self._descriptors.pop()))
         self._polls.clear()
         self._current = self._empty_pipes = 0

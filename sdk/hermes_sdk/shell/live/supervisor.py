@@ -4,11 +4,12 @@ import binascii
 import time
 from functools import cache
 
+from hermes_sdk._waiting import POLL_SECONDS
 from hermes_sdk.shell.connection import Connection
 from hermes_sdk.shell.frames import Item
 from hermes_sdk.shell.live.pipes import DirectPipes
 from hermes_sdk.shell.quoting import ascii_word
-from hermes_sdk.shell.request import POLL_SECONDS, STOP_SECONDS
+from hermes_sdk.shell.request import STOP_SECONDS
 from hermes_sdk.shell.snippets import one_line, script, sweep_script
 from hermes_sdk.shell.stream import StreamEnded
 
@@ -21,8 +22,8 @@ _SHORT_REQUEST = 4000
 @cache
 def _program() -> bytes:
     loop, driver = ascii_word(one_line("loop.bash")), ascii_word(script("worker.bash"))
-    code = (sweep_script() + script("supervisor.bash")).encode()
-    return b'hs_loop=%b hs_driver="__hermes_link=($hs_tag);"%b\n%b' % (loop, driver, code)
+    code = (sweep_script() + script("sweep.bash") + script("supervisor.bash")).encode()
+    return b"hs_loop=%b hs_driver=%b\n%b" % (loop, driver, code)
 
 
 class Supervisor:

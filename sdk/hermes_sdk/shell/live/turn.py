@@ -2,10 +2,12 @@
 
 import time
 
+from hermes_sdk._waiting import POLL_SECONDS
 from hermes_sdk.shell.frames import OUTPUT
 from hermes_sdk.shell.live.feeder import Feeder
+from hermes_sdk.shell.live.remains import MENDED
 from hermes_sdk.shell.live.supervisor import Supervisor
-from hermes_sdk.shell.request import POLL_SECONDS, STOP_SECONDS, Ending, Request
+from hermes_sdk.shell.request import STOP_SECONDS, Ending, Request
 from hermes_sdk.shell.stream import StreamEnded
 
 _RELEASE_SECONDS = 0.03
@@ -26,7 +28,8 @@ class Turn:
         self.died = False
         self.stopped: Ending | None = None
         self.failure: BaseException | None = None
-        """Raised by the caller's own code, or by Ctrl-C. The command was stopped because of it."""
+        """Raised by its input, or by Ctrl-C. The command was stopped because of it."""
+        self.notices: list[str] = []
         self._supervisor = supervisor
         self._request = request
         self._id = command_id
@@ -36,12 +39,12 @@ class Turn:
         self._newest_job = b""
         self._free = False
         self._feeder: Feeder | None = None
-        self._started_at = time.monotonic()
         self._waiting_since = 0.0
         """When the command ended or was told to stop."""
 
     def play(self, code: bytes) -> None:
         supervisor, with_input = self._supervisor, self._request.stdin is not None
+        self._request.start_clock()
         supervisor.request(code, with_input=with_input)
         try:
             self._follow()
@@ -74,21 +77,18 @@ class Turn:
             elif self._waiting_since:
                 if not items and time.monotonic() - self._waiting_since > STOP_SECONDS:
                     raise StreamEnded(f"the shell did not answer for {STOP_SECONDS:g} s")
-            elif failure := self.failure or (self._feeder.error if self._feeder else None):
+            elif self._feeder and (failure := self._feeder.error):
                 self.failure = failure
                 self._stop("cancelled")
-            elif reason := self._request.reason_to_stop(self._started_at):
+            elif reason := self._request.reason_to_stop():
                 self._stop(reason)
 
     def _take(self, kind: bytes, payload: bytes) -> None:
         if kind == OUTPUT:
             if self._state is not None:
                 self._state.append(payload)
-            elif self.begun and not self.failure:
-                try:
-                    self._request.output.write(payload)
-                except Exception as error:
-                    self.failure = error
+            elif self.begun:
+                self._request.output.write(payload)
         elif kind == b"B":
             self.begun, self._newest_job = True, payload
             # Not earlier: a command that never began is sent again, and needs all of its input.
@@ -107,6 +107,8 @@ class Turn:
             self._take_state()
         elif kind == b"A" and self._feeder:
             self._feeder.acknowledge(payload)
+        elif kind == b"N" and payload in MENDED:
+            self.notices.append(MENDED[payload])
         elif kind == b"X" and not self.died:
             self.died = True
             if self.status is None and not self.stopped:

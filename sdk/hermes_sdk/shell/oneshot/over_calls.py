@@ -6,21 +6,25 @@ import re
 import time
 from collections.abc import Callable, Iterator
 
-from hermes_sdk.errors import BackendError
-from hermes_sdk.shell.frames import random_tag
-from hermes_sdk.shell.oneshot.engine import Report
-from hermes_sdk.shell.oneshot.pending import PendingCall
+from hermes_sdk._waiting import POLL_SECONDS, Task
+from hermes_sdk.errors import BackendError, ConnectionLost
+from hermes_sdk.shell.capture import Capture
+from hermes_sdk.shell.frames import new_command_id, random_tag
 from hermes_sdk.shell.oneshot.staging import Staging, library, staging_failed
 from hermes_sdk.shell.quoting import to_bytes
-from hermes_sdk.shell.request import STOP_SECONDS, Request
+from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request
 from hermes_sdk.shell.snippets import sweep_script
 
-Call = Callable[[str, float], tuple[bytes, int]]
+Answer = tuple[bytes, int]
+Call = Callable[[str, float], Answer]
 """Runs POSIX shell code within a time, and gives its output and exit code."""
 
+ANY_LENGTH = 1 << 21
+"""The size of a call's code, where it travels as input and not as an argument."""
 _INLINE_BYTES = 24_000
-"""Up to this size the output and the state come with the report, as scripts/oneshot_call.sh has it."""
+"""Up to this size both files come with the report, as scripts/oneshot_call.sh has it."""
 _SMALLEST_PIECE = 4096
+_GRACE_SECONDS = 10
 
 
 class NoReport(BackendError):
@@ -36,86 +40,118 @@ class NoReport(BackendError):
         self.output, self.code = output, code
 
 
+def ends_unless_cancelled(call: Task[object], seconds: float, request: Request) -> bool:
+    """Waits for a vendor's blocking call, which was given `seconds`."""
+    deadline = time.monotonic() + seconds + _GRACE_SECONDS
+    while not call.finished.wait(POLL_SECONDS):
+        if request.cancel.is_set():
+            return False
+        if time.monotonic() > deadline:
+            raise ConnectionLost(
+                "The backend ignored the timeout, and the command may still be running.",
+                may_have_run=True,
+                hint="Report this to the backend's vendor.",
+            )
+    return True
+
+
 class CallRunner:
     in_step = True
 
-    def __init__(self, call: Call, mark: str, max_bytes: int) -> None:
+    def __init__(self, call: Call, mark: str, max_bytes: int = ANY_LENGTH) -> None:
+        self.mark = mark
         self._call = call
-        self._mark = mark
         self._tag = random_tag()
         self._room = max(max_bytes - len(library("oneshot_call.sh")) - 512, 1024)
         self._piece = 1 << 20
-        self._used = False
+        self.used = False
 
-    def run(self, command_id: str, setup: str, request: Request) -> Report:
-        started_at = time.monotonic()
+    def run(self, setup: str, request: Request) -> Outcome:
+        request.start_clock()
+        command_id = new_command_id(self.mark)
         staging, batch = Staging(setup, request, self._room), ""
         try:
             for statement in staging:
                 if len(to_bytes(batch + statement)) > self._room:
                     self._ask(command_id, batch)
                     batch = ""
-                    if reason := request.reason_to_stop(started_at):
+                    if reason := request.reason_to_stop():
                         self._remove(command_id)
-                        return Report(reason)
+                        return Outcome(reason)
                 batch += statement
         except BackendError:
             raise
         except BaseException:
             self._remove(command_id)
             raise
-        seconds = max(request.timeout - (time.monotonic() - started_at), 0.01)
-        code = self._program(command_id, f"{batch}hermes_call {command_id} {seconds:.3f} {staging.size}")
-        limit = math.ceil(seconds + STOP_SECONDS)
-        call = PendingCall(lambda: self._call(code, limit))
-        answer = call.wait(limit, request.cancel, lambda: self._ask(command_id, f"hermes_stop {command_id}"))
-        if answer is None:
-            return Report(
-                "cancelled", notice="The backend could not stop the command. It may still be running."
-            )
-        report = self._read_report(command_id, request, *answer)
-        if report.ending == "timed_out" and call.cancelled:
-            report.ending = "cancelled"
-        return report
+        seconds = max(request.deadline - time.monotonic(), 0.01)
+        request.deadline = math.inf  # a watchdog in the sandbox keeps it from here on
+        call = f"hermes_call {command_id} {seconds:.3f} {staging.size} {_second_file(request)}"
+        code = self._program(command_id, batch + call)
+        return self._complete(command_id, code, math.ceil(seconds + STOP_SECONDS), request)
 
     def close(self) -> None:
-        if self._used:
-            self._used = False
-            self._call(f"(\n{sweep_script()}hermes_sweep {self._mark}\n)", STOP_SECONDS)
+        if self.used:
+            self.used = False
+            self._call(f"(\n{sweep_script()}hermes_sweep {self.mark}\n)", STOP_SECONDS)
 
-    def _read_report(self, command_id: str, request: Request, output: bytes, code: int) -> Report:
+    def _complete(self, command_id: str, code: str, seconds: int, request: Request) -> Outcome:
+        """Makes the call that runs the command. A cancel stops that with a second call."""
+        call, ended = Task(lambda: self._call(code, seconds), "call"), False
+        try:
+            ended = ends_unless_cancelled(call, seconds, request)
+        except KeyboardInterrupt:
+            self._stop(command_id, call)
+            raise
+        if not (ended or self._stop(command_id, call)):
+            notice = "The backend could not stop the command. It may still be running."
+            return Outcome("cancelled", notices=[notice])
+        outcome = self._read_report(command_id, request, *call.result())
+        if outcome.ending == "timed_out" and not ended:
+            outcome.ending = "cancelled"
+        return outcome
+
+    def _stop(self, command_id: str, call: Task[Answer]) -> bool:
+        Task(lambda: self._ask(command_id, f"hermes_stop {command_id}"), "stop")
+        return call.finished.wait(_GRACE_SECONDS)
+
+    def _read_report(self, command_id: str, request: Request, output: bytes, code: int) -> Outcome:
         found = re.search(rb"%b (\w+) -(\w*) (\d+) (\d+)" % self._tag.encode(), output)
         if not found:
             raise staging_failed() if f"{self._tag}-unstaged".encode() in output else NoReport(output, code)
-        self._used = True
+        self.used = True
         sizes = int(found[3]), int(found[4])
+        second = request.errors or Capture(sizes[1])
         if sum(sizes) <= _INLINE_BYTES:
             files = self._blocks(output[found.end() :])
             if tuple(map(len, files)) != sizes:
                 raise BackendError("The command ran, but the backend damaged its output.")
-            if files[0]:
-                request.output.write(files[0])
-            state = files[1]
+            for capture, data in zip((request.output, second), files, strict=True):
+                if data:
+                    capture.write(data)
         else:
             try:
-                self._fetch_output(command_id, request, sizes[0])
-                state = b"".join(self._fetch(command_id, "state", 0, sizes[1]))
+                self._fetch_into(request.output, command_id, "output", sizes[0])
+                self._fetch_into(second, command_id, _second_file(request), sizes[1])
             finally:
                 self._remove(command_id)
         if not found[1].isdigit():
             raise BackendError(
                 "The command ran, but its output could not be stored.", hint="Make room in /tmp."
             )
-        return Report("timed_out" if b"k" in found[2] else "exited", int(found[1]), b"b" in found[2], state)
+        outcome = Outcome(
+            "timed_out" if b"k" in found[2] else "exited", int(found[1]), begun=b"b" in found[2]
+        )
+        outcome.state = b"" if request.errors else second.data()
+        return outcome
 
-    def _fetch_output(self, command_id: str, request: Request, size: int) -> None:
-        capture = request.output
+    def _fetch_into(self, capture: Capture, command_id: str, name: str, size: int) -> None:
         head = size if capture.listener else min(size, capture.limit // 2)
         tail = max(head, size - (capture.limit - capture.limit // 2))
-        for piece in self._fetch(command_id, "output", 0, head):
+        for piece in self._fetch(command_id, name, 0, head):
             capture.write(piece)
         capture.skip(tail - head)
-        for piece in self._fetch(command_id, "output", tail, size):
+        for piece in self._fetch(command_id, name, tail, size):
             capture.write(piece)
 
     def _fetch(self, command_id: str, name: str, start: int, end: int) -> Iterator[bytes]:
@@ -149,3 +185,8 @@ class CallRunner:
         """In a subshell, in case the vendor's own shell lives on."""
         start = f"set +eux; hs_tag={self._tag}\n{library('oneshot_call.sh')}hermes_directory {command_id}"
         return f"(\n{start}\n{code}\n) </dev/null"
+
+
+def _second_file(request: Request) -> str:
+    """Besides its output, a command leaves the shell's state, and a process its stderr."""
+    return "errors" if request.errors else "state"

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2317
 # The shell of one command. It is sent as one line, so that errors say "line 1".
 # It leaves in the file `state`, NUL-separated: the exports before and after, the directory, whether that
-# is gone, the session's own directory, and the functions.
+# is gone, the session's own directory, and the functions. A process, which has `errors`, leaves none.
 __hermes_dir=$1; shift;
 echo $$ >"$__hermes_dir/pid";
 [ ! -e "$__hermes_dir/stopped" ] || exit;
@@ -9,6 +9,7 @@ __hermes_command=$(cat "$__hermes_dir/command");
 __hermes_status() { return "$1"; };
 __hermes_save() {
   set +eux;
+  [ ! -e "$__hermes_dir/errors" ] || return 0;
   printf '%s\0' "$__hermes_before"; export -p; printf '\0%s\0' "$PWD";
   if [ -d "$PWD" ]; then printf '\0'; else printf 'gone\0'; fi; printf '%s\0' "$__hermes_home";
   if [ -n "${BASH_VERSION:-}" ]; then unset -f __hermes_status __hermes_save; eval 'declare -f'; fi;

@@ -3,9 +3,11 @@
 # outer loop catches their `break`. It is sent as one line, so that errors say "line 1".
 read -r -N 9 '__hermes[0]' && read -r -N "${__hermes[0]}" '__hermes[0]' && eval "${__hermes[0]}" || exit;
 while ((1)); do
-  while __hermes_turn "$?"; do
+  while __hermes_turn "$?" "$#"; do
     [[ -z ${__hermes[5]} ]] || builtin eval -- "${__hermes[5]}";
     __hermes_begin && ((1));
     builtin eval -- "${__hermes[4]}" <"${__hermes[3]}" >&16 2>&1 16>&- 17>&-;
+    __hermes[8]=$?;
   done;
-done
+done;
+__hermes_say break

@@ -12,7 +12,7 @@ hermes_begin() {
 }
 
 hermes_finish() {
-  hermes_release
+  hermes_release pipe "$hs_relay"
   # Without /proc, a job that stays behind can be found only by its process group.
   if [ ! -r /proc/self/status ]; then
     read -r hs_pid <"$hs_dir/pid"

@@ -6,15 +6,18 @@
 #   3, 4  the two output pipes, used in turn     5  requests for the worker
 #   6     the worker's death, read last          7  the worker's answer to an attach
 #   8, 9  both ends of a command's input         18 the stream's stderr: containerd ends stdin with it
+#   19    an empty pipe, to wait on
 
 hs_frame() { printf '\036%s%s\037' "$hs_tag" "$1"; }
 
-hs_detach() { exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9>&- 18>&-; }
+hs_detach() { exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9>&- 18>&- 19<&-; }
 
 # Makes descriptor $1 the read end of a new pipe. Since bash 5.1 a here-string is one, and costs no fork.
 hs_pipe() {
   if eval "exec $1<<<''" && [[ -p /proc/self/fd/$1 ]]; then read -r -u "$1" _; else eval "exec $1< <(:)"; fi
 }
+
+hs_clock() { hs_pipe 19; exec 19<>/proc/self/fd/19; }
 
 # The keeper is the worker's parent. It reports the death on every pipe, since the relay may be at any.
 hs_keeper() {
@@ -24,7 +27,7 @@ hs_keeper() {
   HERMES_COMMAND_ID=$hs_mark "$BASH" --norc -c "$hs_loop" bash </proc/$$/fd/5 &
   set +m
   until wait $!; hs_status=$?; [[ ! -e /proc/$! ]]; do :; done
-  [[ -e /proc/$$/fd/7 ]] || hermes_sweep "$hs_mark"
+  [[ -e /proc/$$/fd/7 ]] || { hs_clock; hermes_sweep "$hs_mark"; }
   for hs_fd in 3 4 6; do hs_frame "X$hs_status" >/proc/$$/fd/$hs_fd; done
   echo dead >/proc/$$/fd/7
 }
@@ -44,14 +47,14 @@ hs_start_worker() {
   hs_keeper >/dev/null </dev/null &
   set +m
   hs_keeper=$!
-  hs_request "$hs_driver" >&5
+  hs_request "__hermes_relink() { __hermes_link=($hs_tag /proc/$$/fd 3); }; $hs_driver" >&5
 }
 
 # Gives the worker two new output pipes. Fails when it is dead or does not answer.
 hs_attach() {
   hs_pipe 3
   hs_pipe 4
-  hs_request "__hermes_attach $$" >&5
+  hs_request __hermes_attach >&5
   read -r -t 20 -u 7 hs_answer || return 1
   hs_worker=${hs_answer#dead}
   [[ $hs_worker ]]
@@ -62,7 +65,7 @@ hs_renew() {
   local fresh=0 pipes=()
   [[ -z $hs_relay ]] || { kill -KILL "$hs_relay"; wait "$hs_relay"; }
   if [[ $1 ]]; then
-    (trap '' TERM; exec cat "/proc/self/fd/$1" "/proc/self/fd/$((7 - $1))" 5<&- 6<&- 7<&- 8<&- 9>&- 18>&-) >/dev/null &
+    (trap '' TERM; exec cat "/proc/self/fd/$1" "/proc/self/fd/$((7 - $1))" 5<&- 6<&- 7<&- 8<&- 9>&- 18>&- 19<&-) >/dev/null &
   fi
   if [[ -z $hs_keeper ]] || ! hs_attach; then
     fresh=1
@@ -81,7 +84,7 @@ hs_renew() {
 # dd holds the piece in memory, so this returns once it is read, however slow the command is.
 hs_feed() {
   read -r _ < <(
-    exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 18>&-
+    exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 18>&- 19<&-
     dd bs="$2" count=1 iflag=fullblock | {
       read -r -N 1 _ && echo && $hs_decode >&9 && hs_frame "A$3" >"/proc/$$/fd/$1"
     }
@@ -92,7 +95,8 @@ hs_feed() {
 hs_stop() {
   local pid file row own=() ours
   kill -STOP "$hs_worker"
-  ours=" $(hermes_marked "$hs_mark" | tr '\n' ' ')"
+  hermes_marked "$hs_mark"
+  ours=$hs_marked
   # Subshells show the worker's environment, and `env -i` none, so the pipe tells whose they are.
   for pid in $ours; do
     for file in "/proc/$pid/fd/"*; do [[ ! $file -ef /proc/$$/fd/$2 ]] || own+=("$pid"); done
@@ -100,7 +104,7 @@ hs_stop() {
   for file in /proc/[0-9]*/fd/[12]; do
     [[ ! $file -ef /proc/$$/fd/$2 ]] || { pid=${file#/proc/}; own+=("${pid%%/*}"); }
   done
-  for row in $(hermes_parents); do
+  for row in $hs_table; do
     pid=${row%:*}
     [[ $row != *:$hs_worker || $ours == *" $pid "* ]] || ((pid <= ${3:-0})) || own+=("$pid")
   done
@@ -111,12 +115,12 @@ hs_stop() {
   kill -KILL "$hs_worker"
 }
 
-# Ends the processes marked $1, or else those of this connection: the host may have a newer one by now.
+# Ends the processes of this connection only: the host may have a newer one by now.
 hs_quit() {
   trap '' HUP TERM
   [[ -z $hs_relay ]] || kill -KILL "$hs_relay"
   # shellcheck disable=SC2086
-  hermes_sweep "${1:-$hs_mark}" $hs_worker
+  hermes_sweep "$hs_mark" $hs_worker
   [[ -z $hs_keeper ]] || kill -KILL "$hs_keeper"
   hs_frame Q
   exit
@@ -132,6 +136,8 @@ hs_serve() {
   local hs_kind hs_size hs_body
   exec 18>&2 2>/dev/null
   trap hs_quit HUP TERM
+  hs_clock
+  hs_read_stat $$ && hs_since=${hs_stat[19]}
   hs_renew
   while :; do
     IFS= read -r -t 2 -N 1 hs_kind
@@ -144,18 +150,17 @@ hs_serve() {
       l) (hs_detach; printf %s "$hs_size$hs_body" >/proc/$$/fd/5) >/dev/null & ;;
       n) hs_renew $hs_body ;;
       k) hs_stop $hs_body ;;
-      s) hermes_sweep $hs_body ;;
+      s) hs_since=0 hermes_sweep $hs_body ;;
       i) hs_pipe 8; exec 9>/proc/self/fd/8 ;;
       f) hs_feed $hs_body ;;
       e) exec 9>&- ;;
       d) exec 8<&- 9>&- ;;
-      q) hs_quit "${hs_mark%%.*}" ;;
       *) hs_quit ;;
     esac
   done
 }
 
-hs_keeper='' hs_worker='' hs_relay=''
+hs_keeper='' hs_worker='' hs_relay='' hs_since=0
 hs_pipe 3 2>/dev/null
 if [[ /proc/$$/fd/3 -ef /proc/self/fd/3 ]] && { : >/proc/$$/fd/3; } 2>/dev/null; then hs_serve; fi
 # This /proc cannot open pipes. The host goes on with the one-shot engine, in this shell.

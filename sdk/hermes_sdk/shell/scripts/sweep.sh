@@ -7,28 +7,32 @@ hermes_grep() {
   grep "-${hs_nul}sF" "$@"
 }
 
-# Prints the processes whose HERMES_COMMAND_ID starts with $1.
+# Sets $hs_marked to the processes whose HERMES_COMMAND_ID starts with $1.
 hermes_marked() {
+  hs_marked=' '
   for hs_file in $(hermes_grep -l "HERMES_COMMAND_ID=$1" /proc/[0-9]*/environ); do
     hs_file=${hs_file#/proc/}
-    echo "${hs_file%/*}"
+    hs_marked="$hs_marked${hs_file%/*} "
   done
 }
 
-# Prints "PID:PARENT" for every process.
+# Sets $hs_table to "PID:PARENT" for every process.
 hermes_parents() {
   if [ -r /proc/self/status ]; then
-    grep -sH '^PPid:' /proc/[0-9]*/status | tr -cd '0-9\t\n' | tr '\t' :
+    hs_table=$(grep -sH '^PPid:' /proc/[0-9]*/status | tr -cd '0-9\t\n' | tr '\t' :)
   else
-    ps -A -o pid= -o ppid= | while read -r hs_pid hs_parent; do echo "$hs_pid:$hs_parent"; done
+    hs_table=$(ps -A -o pid= -o ppid= | while read -r hs_pid hs_parent; do echo "$hs_pid:$hs_parent"; done)
   fi
 }
 
+hermes_sleep() { sleep "$1"; }
+
 # Adds to $hs_found the marked processes, and the descendants of all.
 hermes_find() {
-  hs_found=" $hs_found $(hermes_marked "$hs_id" | tr '\n' ' ')"
+  hermes_marked "$hs_id"
+  hs_found=" $hs_found$hs_marked" hs_before=
   case $hs_found in *[0-9]*) ;; *) return 1 ;; esac
-  hs_table=$(hermes_parents) hs_before=
+  hermes_parents
   while [ "$hs_found" != "$hs_before" ]; do
     hs_before=$hs_found
     for hs_row in $hs_table; do
@@ -61,7 +65,7 @@ hermes_sweep() {
   for hs_signal in TERM CONT; do kill -s $hs_signal -- $hs_found $hs_groups; done
   for hs_pause in 0.002 0.01 0.04 0.1 0.15 0.2 0.25 0.25; do
     hermes_alive || { hs_found=; break; }
-    sleep $hs_pause || { sleep 1; break; }
+    hermes_sleep $hs_pause || { sleep 1; break; }
   done
   kill -s KILL -- $hs_groups
   # Stopped first, so that nothing forks between being listed and being killed.

@@ -6,14 +6,51 @@
 #
 # A request sets __hermes to: 0 the command's id, 1 the previous status, 2 whether to checkpoint,
 # 3 the input file, 4 the command, 5 code to run before it, 6 code that undoes that.
+# 8 becomes the command's status, unless it left the loop. The supervisor defines __hermes_relink.
 # __hermes_link is: 0 the tag, 1 the supervisor's descriptors, 2 the number of the current pipe.
 
 __hermes_attach() {
-  __hermes_link[1]=/proc/$1/fd __hermes_link[2]=3
+  __hermes_relink
   exec 16>"${__hermes_link[1]}/3" 17>&- && builtin echo $$ >"${__hermes_link[1]}/7"
 }
 
+# Names something that the host must tell the user. live/remains.py has the sentences.
+__hermes_say() { builtin printf '\036%sN%s\037' "${__hermes_link[0]}" "$1" >&16; }
+
+# Puts the driver back in order after a command that unset its variables or hid one of its builtins.
+__hermes_mend() {
+  if [[ -z ${__hermes_link[0]-} ]]; then
+    __hermes_relink
+    [[ /proc/self/fd/16 -ef ${__hermes_link[1]}/3 ]] || __hermes_link[2]=4
+  fi
+  [[ ${__hermes[0]+set} ]] || __hermes=(. 0 1 '' '' '' '' '' "${__hermes[8]-0}") __hermes[9]=unset
+  ((${__hermes[2]-0})) || command return 0
+  command declare -F exec && command unset -f exec && __hermes[9]='exec'
+  command declare -F builtin && command unset -f builtin && __hermes[9]='builtin'
+  [[ -z ${__hermes[9]-} ]] || __hermes_say "${__hermes[9]}"
+}
+
+# Lists what a new shell would lack, as one comment. $1 is the output pipe, and $2 counts the arguments.
+__hermes_remains() {
+  builtin local file number line outputs='' files='' limits=''
+  builtin set +f
+  builtin unset GLOBIGNORE
+  for file in /proc/$$/fd/*; do
+    number=${file##*/} line=''
+    ((number > 2 && number != 16 && number != 17)) && [[ -e $file ]] || continue
+    # bash keeps copies of its own from 10 up, which it closes on exec.
+    ((number < 10)) || [[ ! $file -ef /dev/null ]] || continue
+    ((number < 10)) || builtin read -r -N 60 line <"/proc/$$/fdinfo/$number"
+    [[ $line != *flags:?02[01]?????$'\n'* ]] || continue
+    if [[ $file -ef $1 ]]; then outputs+=$number,; else files+=$number,; fi
+  done
+  builtin read -r -N 4096 limits </proc/self/limits
+  builtin printf '#remains %s:%s:%s:%s:%s:' "$outputs" "$files" "$2" "${#DIRSTACK[@]}" "${limits//$'\n'/,}"
+  builtin jobs -p
+}
+
 __hermes_dump() {
+  builtin set -- "${__hermes_link[1]}/${__hermes_link[2]}" "${__hermes[10]-0}"
   builtin unset -v __hermes __hermes_saved __hermes_link HERMES_COMMAND_ID
   builtin declare -p
   builtin echo 'shopt -s extglob'
@@ -24,7 +61,8 @@ __hermes_dump() {
   builtin shopt -p
   builtin set +o
   # In bash 4.4 `set +o posix` turns these off.
-  builtin shopt -p expand_aliases shift_verbose || ((1))
+  builtin shopt -p expand_aliases shift_verbose
+  __hermes_remains "$@" || ((1))
 }
 
 # Sends the shell's state if it changed. The length shows whether a background job wrote into it.
@@ -39,6 +77,7 @@ __hermes_checkpoint() {
 
 __hermes_finish() {
   builtin set +e
+  [[ ${__hermes[8]-} || -z ${__hermes[7]+begun} ]] || __hermes_say break
   [[ -z ${__hermes[6]} ]] || builtin eval -- "${__hermes[6]}"
   # shellcheck disable=SC2164 # The next line reports a failure.
   [[ . -ef ${PWD-} ]] || { __hermes[7]=$(command -p env pwd -P) && builtin cd -- "${__hermes[7]}"; }
@@ -51,12 +90,16 @@ __hermes_finish() {
   __hermes_link[2]=$((7 - __hermes_link[2]))
 }
 
-# Reports the last command, whose status is $1, and waits for the next.
+# Reports the last command, and waits for the next. $1 is the loop's status, and $2 counts its arguments.
 __hermes_turn() {
-  [[ -z ${__hermes[1]-} ]] || __hermes_finish "$1"
-  __hermes=()
+  [[ ${__hermes[2]-} == 0 && ${__hermes_link[0]-} ]] || __hermes_mend
+  __hermes[10]=$2
+  [[ -z ${__hermes[1]-} ]] || __hermes_finish "${__hermes[8]-$1}"
+  __hermes=('')
   while [[ -z ${__hermes[1]-} ]]; do
-    { builtin read -r -N 9 '__hermes[0]' && builtin read -r -N "${__hermes[0]}" '__hermes[0]'; } || builtin exit
+    # TMOUT would be the time limit of a `read` that has none.
+    builtin read ${TMOUT:+"-t99999999"} -r -N 9 '__hermes[0]' || builtin exit
+    builtin read ${TMOUT:+"-t99999999"} -r -N "${__hermes[0]}" '__hermes[0]' || builtin exit
     builtin eval -- "${__hermes[0]}"
   done
   builtin export HERMES_COMMAND_ID="${__hermes[0]}"
@@ -88,6 +131,7 @@ __hermes_keep_trap() {
   builtin trap -- "${__hermes[7]}{ __hermes_exit; } >/dev/null 2>&1" EXIT
 }
 
-readonly -f __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_finish __hermes_turn __hermes_begin __hermes_exit
+readonly -f __hermes_relink __hermes_say __hermes_mend __hermes_remains __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_finish __hermes_turn __hermes_begin __hermes_exit
 shopt -s expand_aliases
-__hermes=()
+__hermes=('')
+__hermes_relink

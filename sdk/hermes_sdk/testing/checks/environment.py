@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from hermes_sdk.shell.answers import exit_code_of
 from hermes_sdk.shell.quoting import quote_path
-from hermes_sdk.shell.results import exit_code_of
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness

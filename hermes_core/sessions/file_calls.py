@@ -1,0 +1,162 @@
+"""The file calls of a session."""
+
+import os
+import threading
+from collections.abc import Callable
+from shlex import quote
+from typing import IO, TypeVar
+
+from hermes_core.sessions.gate import Approve
+from hermes_core.sessions.listener import Guarded
+from hermes_core.sessions.operations import Operation, Operations
+from hermes_sdk._waiting import cancel_of
+from hermes_sdk.files import Files
+from hermes_sdk.shell.quoting import quote_path
+
+T = TypeVar("T")
+AnyPath = str | os.PathLike[str]
+Progress = Callable[[int, int], None]
+
+
+class FileCalls:
+    """A sandbox path may be absolute, relative to the shell's directory, or start with `~`.
+
+    Contents are never masked. The audit log shows each call as the command that would do the same.
+    """
+
+    _operations: Operations
+
+    def read_file(
+        self,
+        path: AnyPath,
+        offset: int = 0,
+        length: int | None = None,
+        *,
+        approve: Approve | None = None,
+        cancel: threading.Event | None = None,
+    ) -> bytes:
+        """A file's bytes. A range that reaches past the end gives what there is.
+
+        Args:
+            path: The file in the sandbox.
+            offset: The first byte to return.
+            length: The most bytes to return, or None for all the rest.
+            approve: Has policy judge the call as `cat PATH`, and answers its question.
+            cancel: Setting it ends the call with `Cancelled`.
+        """
+        operation = _operation("read_file", f"cat {_word(path)}", cancel, approve)
+        return self._on_files(operation, lambda files: files.read(path, offset, length))
+
+    def stream_file(
+        self,
+        path: AnyPath,
+        write: Callable[[bytes], object],
+        offset: int = 0,
+        length: int | None = None,
+        *,
+        approve: Approve | None = None,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        """As `read_file`, in flat memory.
+
+        Args:
+            path: The file in the sandbox.
+            write: Called with each piece, of a few megabytes at most.
+            offset: The first byte to pass on.
+            length: The most bytes to pass on, or None for all the rest.
+            approve: Has policy judge the call as `cat PATH`, and answers its question.
+            cancel: Setting it ends the call with `Cancelled`.
+        """
+        operation = _operation("read_file", f"cat {_word(path)}", cancel, approve)
+        operation.callback = guarded = Guarded(write)
+        self._on_files(operation, lambda files: files.stream(path, guarded, offset, length))
+
+    def write_file(
+        self,
+        path: AnyPath,
+        data: bytes | str | IO[bytes],
+        *,
+        approve: Approve | None = None,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        """Replaces a file atomically and keeps its mode, or makes it and its parents.
+
+        Args:
+            path: The file in the sandbox.
+            data: Bytes, a binary file, or text, which is written as UTF-8.
+            approve: Has policy judge the call as `cat > PATH`, and answers its question.
+            cancel: Setting it ends the call with `Cancelled`. The file is then either old or new.
+        """
+        operation = _operation("write_file", f"cat > {_word(path)}", cancel, approve)
+        self._on_files(operation, lambda files: files.write(path, data))
+
+    def file_size(self, path: AnyPath, *, cancel: threading.Event | None = None) -> int:
+        """A readable file's size in bytes. It raises what `read_file` would.
+
+        Args:
+            path: The file in the sandbox.
+            cancel: Setting it ends the call with `Cancelled`.
+        """
+        return self._on_files(_operation("look at a file", "", cancel), lambda files: files.size(path))
+
+    def is_directory(self, path: AnyPath, *, cancel: threading.Event | None = None) -> bool:
+        """False also when nothing is there.
+
+        Args:
+            path: What to look at. A link is followed.
+            cancel: Setting it ends the call with `Cancelled`.
+        """
+        return self._on_files(
+            _operation("look at a path", "", cancel), lambda files: files.is_directory(path)
+        )
+
+    def upload(
+        self,
+        host_path: AnyPath,
+        path: AnyPath,
+        progress: Progress | None = None,
+        *,
+        cancel: threading.Event | None = None,
+    ) -> list[str]:
+        """Copies a file or a tree into the sandbox, and returns the names that it left out.
+
+        Args:
+            host_path: A file or a directory of this machine.
+            path: Where it goes. A tree's contents are merged into it.
+            progress: Called with the bytes done and the bytes in all.
+            cancel: Setting it ends the call with `Cancelled`.
+        """
+        operation = _operation("upload", f"cp -R {quote(os.fspath(host_path))} :{_word(path)}", cancel)
+        return self._on_files(operation, lambda files: files.upload(host_path, path, progress))
+
+    def download(
+        self,
+        path: AnyPath,
+        host_path: AnyPath,
+        progress: Progress | None = None,
+        *,
+        cancel: threading.Event | None = None,
+    ) -> list[str]:
+        """Copies a file or a tree out of the sandbox, and returns the names that it left out.
+
+        Args:
+            path: A file or a directory of the sandbox.
+            host_path: Where it goes. A tree's contents are merged into it.
+            progress: Called with the bytes done and the bytes in all.
+            cancel: Setting it ends the call with `Cancelled`.
+        """
+        operation = _operation("download", f"cp -R :{_word(path)} {quote(os.fspath(host_path))}", cancel)
+        return self._on_files(operation, lambda files: files.download(path, host_path, progress))
+
+    def _on_files(self, operation: Operation, work: Callable[[Files], T]) -> T:
+        return self._operations.perform(operation, lambda sandbox: work(sandbox.files))
+
+
+def _operation(
+    name: str, command: str, cancel: threading.Event | None, approve: Approve | None = None
+) -> Operation:
+    return Operation("file", name.replace("_", " a "), cancel_of(cancel), command, name, approve=approve)
+
+
+def _word(path: AnyPath) -> str:
+    return quote_path(os.fspath(path))

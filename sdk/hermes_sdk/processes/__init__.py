@@ -1,0 +1,1 @@
+"""Starts processes beside the shell: over a multiplexer, over more streams, or else in turns with it."""

@@ -1,0 +1,83 @@
+"""Processes in a sandbox that has no perl, but that a second stream reaches: a stream for each call."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from hermes_sdk._waiting import Holding
+from hermes_sdk.shell.connection import Connection
+from hermes_sdk.shell.frames import OUTPUT
+from hermes_sdk.shell.oneshot.over_calls import Answer, CallRunner
+from hermes_sdk.shell.quoting import to_bytes
+from hermes_sdk.shell.request import STOP_SECONDS
+from hermes_sdk.shell.snippets import sweep_script
+from hermes_sdk.shell.stream import StreamEnded
+
+_AT_ONCE = 4
+"""How many lanes may be opening, and how many are kept for later calls."""
+
+
+class LaneRunner(CallRunner):
+    def __init__(self, first: Connection, connect: Callable[[], Connection], mark: str) -> None:
+        super().__init__(self._call_on_a_lane, mark)
+        self._connect = connect
+        self._opening = threading.Semaphore(_AT_ONCE)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._idle = [self._guard(first)]
+
+    def close(self) -> None:
+        with self._lock:
+            lanes, self._idle, self._closed = self._idle, [], True
+        for lane in lanes:
+            lane.close(b"exit\n", STOP_SECONDS / 3)
+
+    def _guard(self, lane: Connection) -> Connection:
+        """A lane that loses the host ends our processes. stderr stays: containerd ends stdin with it."""
+        farewell = f'hermes_sweep {self.mark}; printf "\\036%sQ\\037" "$hs_tag"'
+        lane.write(f"{sweep_script()}exec 9>&2; trap '{farewell}' EXIT; trap exit HUP TERM\n".encode())
+        return lane
+
+    def _call_on_a_lane(self, code: str, seconds: float) -> Answer:
+        lane, output = self._take(), bytearray()
+        # In the background, so that the lane's shell notices the end of its input.
+        program = to_bytes(f'{{ {code} 2>&1; printf "\\036%sD%s\\037" "$hs_tag" $?; }} 9>&- 2>/dev/null &\n')
+        if lane.program == "live":  # bash reads a script from a pipe byte by byte, and `read -N` in blocks
+            program = b'LC_ALL=C IFS= read -r -N %d hs_code; eval "$hs_code"\n%b' % (len(program), program)
+        try:
+            lane.write(program)
+            for kind, payload in lane.items(seconds):
+                if kind != OUTPUT:
+                    break
+                output += payload
+            if kind != b"D":
+                raise StreamEnded
+        except BaseException as error:
+            if isinstance(error, StreamEnded):
+                error.may_have_run = True
+            lane.close()
+            raise
+        self._give_back(lane)
+        return bytes(output), int(payload)
+
+    def _take(self) -> Connection:
+        with Holding(self._opening):
+            while lane := self._next_idle():
+                with suppress(StreamEnded):
+                    lane.receive(0)
+                    return lane
+                lane.close()
+            return self._guard(self._connect())
+
+    def _next_idle(self) -> Connection | None:
+        with self._lock:
+            return self._idle.pop() if self._idle else None
+
+    def _give_back(self, lane: Connection) -> None:
+        with self._lock:
+            if not self._closed and len(self._idle) < _AT_ONCE:
+                self._idle.append(lane)
+                return
+        with suppress(StreamEnded):
+            lane.write(b"trap - EXIT; exit\n")
+        lane.close()

@@ -1,0 +1,83 @@
+"""The runtime of a backend that can only run a command to its end."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
+
+from hermes_sdk.errors import BackendError, ConnectionLost
+from hermes_sdk.processes.turns import TurnRunner
+from hermes_sdk.runtime.base import Runtime, Vendor
+from hermes_sdk.shell.answers import checked_exit_code, output_bytes
+from hermes_sdk.shell.oneshot.engine import OneShotEngine
+from hermes_sdk.shell.oneshot.over_calls import ANY_LENGTH, Answer, CallRunner
+from hermes_sdk.shell.quoting import to_bytes
+from hermes_sdk.shell.request import Outcome, Request, Runner
+
+
+class CallVendor(Vendor, Protocol):
+    cwd_is_required: bool
+    max_command_bytes: int
+
+    @property
+    def takes_stdin(self) -> bool: ...
+
+    def run(self, *args: Any, **kwargs: Any) -> tuple[str | bytes, int]: ...
+
+
+V = TypeVar("V", bound=CallVendor)
+
+
+class CallRuntime(Runtime[V]):
+    """The shell's commands and the processes share one runner."""
+
+    def _command(self, request: Request) -> Outcome:
+        if not self._engine:
+            given = self._given_to_a_new_engine()
+            engine = OneShotEngine(self._calls(), self.vendor.cwd, given, self._carried)
+            engine.enters_first_directory = self.vendor.cwd_is_required
+            self._engine = engine
+        try:
+            return self._run_in(self._engine, request)
+        except ConnectionLost as lost:
+            lost.may_have_run = True  # a command takes several calls, and the vendor knows only of the last
+            raise
+
+    def _process(self, request: Request) -> Outcome:
+        runner = TurnRunner(self.run, self.vendor.process_tag) if self.own_execute else self._calls()
+        try:
+            return self._start_process(runner, request, enter_first=self.vendor.cwd_is_required)
+        except ConnectionLost as lost:
+            lost.may_have_run = True
+            raise
+
+    def _runs_beside(self) -> bool:
+        return self.parallel
+
+    def _calls(self) -> Runner:
+        limit = ANY_LENGTH if self.vendor.takes_stdin else self.vendor.max_command_bytes
+        with self._lock:
+            self._runner = self._runner or CallRunner(self._call, self.vendor.process_tag, limit)
+            return self._runner
+
+    def _call(self, code: str, timeout: float) -> Answer:
+        if self.vendor.takes_stdin:
+            # Read whole before it runs, so that half a program never does.
+            answer = self.vendor.run("sh -c 'eval \"$(cat)\"'", timeout, stdin=to_bytes(code))
+        else:
+            answer = self.vendor.run(code, timeout)
+        if not isinstance(answer, tuple) or len(answer) != 2:
+            raise BackendError(f"{type(self.vendor).__name__}.run must return (output, exit code).")
+        return output_bytes(answer[0]), checked_exit_code(answer[1])
+
+    def disconnect(self) -> None:
+        with suppress(ConnectionLost):  # a sandbox that is gone has no jobs left to end
+            super().disconnect()
+
+
+def names_parameter(function: Callable[..., object], name: str) -> bool:
+    """A `**kwargs` does not count: it may swallow the argument."""
+    try:
+        return name in inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return False

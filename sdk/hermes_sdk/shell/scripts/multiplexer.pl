@@ -1,0 +1,153 @@
+# Runs many processes over one stream. processes/multiplexer.py is the other end, and lists the frames.
+use Fcntl;
+my ($tag, $as_text, $input_window, $output_window) = @ARGV;
+my (%children, $sweep, $mark);
+my ($received, $nap) = ("", 1);
+delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "00";
+binmode $_ for STDIN, STDOUT;
+# Handlers, since an ignored signal would stay ignored in the children.
+$SIG{$_} = sub { } for qw(PIPE CHLD);
+$SIG{$_} = \&quit for qw(HUP TERM);
+# Holds descriptor 3, where a child finds its set-up.
+$^F = 3;
+open(SETUP, "<&=3") or open(SETUP, "</dev/null");
+
+sub put {
+  my $frame = sprintf("%s%08x%08x", $_[0], $_[1], length $_[2]) . $_[2];
+  while (length $frame) {
+    my $size = syswrite STDOUT, $frame;
+    defined $size or $!{EINTR} or $!{EAGAIN} && select(undef, undef, undef, 0.001) >= 0 or quit();
+    substr $frame, 0, $size, "";
+  }
+}
+
+# Ends all that was started here. A shell ends its own commands when its input does.
+sub quit {
+  $SIG{$_} = "IGNORE" for qw(HUP TERM);
+  exit unless $mark;
+  exec "sh", "-c", $sweep, "sh", $mark, map { $_->{command_id} && $_->{pid} || () } values %children;
+  exit;
+}
+
+sub start {
+  my ($id, $command_id, $setup, @argv) = @_;
+  my (@ours, @theirs);
+  for my $n (0 .. 3) {
+    pipe(my $read, my $write) or return put("N", $id, "$!");
+    binmode $_ for $read, $write;
+    ($ours[$n], $theirs[$n]) = $n % 3 ? ($read, $write) : ($write, $read);
+    fcntl $ours[$n], F_SETFL, O_NONBLOCK;
+  }
+  my $pid = fork() // return put("N", $id, "$!");
+  if (!$pid) {
+    $SIG{$_} = "DEFAULT" for qw(HUP TERM);
+    setpgrp;
+    open STDIN, "<&", $theirs[0];
+    open STDOUT, ">&", $theirs[1];
+    open STDERR, ">&", $theirs[2];
+    length $setup ? open(SETUP, "<&", $theirs[3]) : close SETUP;
+    if ($command_id) {
+      $ENV{HERMES_COMMAND_ID} = $command_id;
+      exec { "bash" } "bash", "--norc", @argv[1, 2], "bash" if $argv[0] eq "bash";
+      $argv[0] = "sh";
+    }
+    exec { $argv[0] } @argv;
+    exit 127;
+  }
+  $children{$id} = {
+    pid => $pid, command_id => $command_id, pipes => \@ours, room => $output_window,
+    unsent => ["", "", "", $setup], closing => [0, 0, 0, 1],
+  };
+}
+
+sub from_base64 {
+  (my $text = shift) =~ tr|A-Za-z0-9+/||cd;
+  $text =~ tr|A-Za-z0-9+/| -_|;
+  join "", map { unpack "u", chr(32 + length($_) * 3 / 4) . $_ } $text =~ /(.{1,60})/gs;
+}
+
+sub obey {
+  my ($kind, $id, $data) = @_;
+  $data = from_base64($data) if $as_text;
+  quit() if $kind eq "Q";
+  return ($mark, $sweep) = split /\0/, $data if $kind eq "W";
+  return start($id, split /\0/, $data) if $kind eq "O";
+  if ($kind eq "S") {
+    my $target = $children{$data} or return put("N", $id, "");
+    return start($id, "", "", "sh", "-c", $sweep, "sh", $target->{command_id}, $target->{pid} || ());
+  }
+  my $child = $children{$id} or return;
+  $child->{unsent}[0] .= $data if $kind eq "I" && $child->{pipes}[0];
+  $child->{room} += $data if $kind eq "A";
+  kill "KILL", -$child->{pid}, $child->{pid} if $kind eq "K" && $child->{pid};
+  $child->{closing}[0] = 1 if $kind eq "C" || $kind eq "F";
+  $child->{forgotten} = 1 if $kind eq "F";
+}
+
+sub feed {
+  my ($id, $child, $n) = @_;
+  my $size = syswrite $child->{pipes}[$n], $child->{unsent}[$n], 65536;
+  return $!{EAGAIN} || $!{EINTR} || undef $child->{pipes}[$n] unless defined $size;
+  substr $child->{unsent}[$n], 0, $size, "";
+  return if $n || ($child->{taken} += $size) < $input_window / 4;
+  put("A", $id, delete $child->{taken});
+}
+
+# True while there may be more to read. What a daemon prints after the host has left is dropped.
+sub relay {
+  my ($id, $child, $n) = @_;
+  my $pipe = $child->{pipes}[$n] or return;
+  my $size = sysread $pipe, my $data, 65536;
+  if (!$size) {
+    undef $child->{pipes}[$n] if defined $size;
+    $nap = 0.0002;
+    return;
+  }
+  return 1 if $child->{forgotten};
+  $child->{room} -= $size;
+  put($n, $id, $data);
+  1;
+}
+
+syswrite STDOUT, "\036${tag}Hmultiplexer $$\037";
+while (1) {
+  my ($readable, $writable) = ("", "");
+  vec($readable, 0, 1) = 1;
+  for my $child (values %children) {
+    for my $n (0 .. 3) {
+      my $pipe = $child->{pipes}[$n] or next;
+      if ($n % 3) { vec($readable, fileno $pipe, 1) = $child->{room} > 0 || $child->{forgotten} ? 1 : 0 }
+      elsif (length $child->{unsent}[$n]) { vec($writable, fileno $pipe, 1) = 1 }
+      elsif ($child->{closing}[$n]) { undef $child->{pipes}[$n] }
+    }
+  }
+  # A child's end may come just before the wait, so the wait is short after its output has ended.
+  ($readable, $writable) = ("", "") if select($readable, $writable, undef, %children ? $nap : undef) < 0;
+  $nap *= 2 if $nap < 0.5;
+  while (my ($id, $child) = each %children) {
+    for my $n (0 .. 3) {
+      my $pipe = $child->{pipes}[$n] or next;
+      relay($id, $child, $n) if vec $readable, fileno $pipe, 1;
+      feed($id, $child, $n) if vec $writable, fileno $pipe, 1;
+    }
+    if ($child->{pid} && waitpid($child->{pid}, 1)) {
+      my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
+      $child->{pid} = 0;
+      # No pipe holds more than this.
+      for my $n (1, 2) { relay($id, $child, $n) or last for 1 .. 17 }
+      put("X", $id, $status);
+    }
+    next if $child->{pid} || $child->{pipes}[1] || $child->{pipes}[2];
+    put("E", $id, "") unless $child->{ended}++;
+    delete $children{$id} if $child->{forgotten};
+  }
+  next unless vec $readable, 0, 1;
+  my $size = sysread STDIN, $received, 262144, length $received;
+  quit() unless $size || !defined $size && ($!{EINTR} || $!{EAGAIN});
+  while (length($received) >= 17) {
+    my ($kind, $id, $length) = unpack "a a8 a8", $received;
+    last if length($received) < 17 + hex $length;
+    obey($kind, hex $id, substr substr($received, 0, 17 + hex $length, ""), 17);
+    $nap = 0.0002 if $kind eq "F";
+  }
+}

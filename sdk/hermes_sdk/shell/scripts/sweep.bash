@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# The steps of sweep.sh once more, with no fork: a command may have used up the sandbox's processes.
+# Reading /proc is slow in bash, so these look only at what started after the process $hs_since did.
+
+# Sets $hs_stat to the fields of a process after its name: 0 the state, 1 the parent, 19 the start.
+hs_read_stat() {
+  local line
+  read -r -N 4096 line <"/proc/$1/stat"
+  # shellcheck disable=SC2206
+  hs_stat=(${line##*) })
+  [[ $line ]]
+}
+
+hermes_parents() {
+  local LC_ALL=C process
+  hs_table=''
+  for process in /proc/[0-9]*; do
+    hs_read_stat "${process#/proc/}" && ((hs_stat[19] >= hs_since)) && hs_table+=" ${process#/proc/}:${hs_stat[1]}"
+  done
+}
+
+hermes_marked() {
+  local LC_ALL=C row variables
+  hs_marked=' '
+  hermes_parents
+  for row in $hs_table; do
+    variables=''
+    read -r -N 1000000 variables <"/proc/${row%:*}/environ"
+    [[ $variables != *"HERMES_COMMAND_ID=$1"* ]] || hs_marked+="${row%:*} "
+  done
+}
+
+hermes_alive() {
+  local pid
+  for pid in $hs_found; do
+    kill -0 "$pid" && hs_read_stat "$pid" && [[ ${hs_stat[0]} != [ZX] ]] && return 0
+  done
+  return 1
+}
+
+# Nothing is ever written to descriptor 19.
+hermes_sleep() { read -r -t "$1" -u 19 _ || (($? > 128)); }
