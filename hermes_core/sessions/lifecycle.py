@@ -187,6 +187,7 @@ class Lifecycle:
             finally:
                 self.sandbox, self._ending = None, False
                 sandbox.close()
+                self.notices += sandbox.runtime.take_notices()
 
     def _keep(self, creation: Task[Sandbox | None]) -> None:
         with Waiting():

@@ -8,6 +8,7 @@ import pytest
 
 from hermes_sdk import OneShotEnvironment, StreamEnvironment
 from hermes_sdk.adapter import adapt
+from hermes_sdk.environment import runtime_of
 from hermes_sdk.files import Files
 
 
@@ -106,9 +107,8 @@ def files(environment):
 
 @pytest.fixture
 def calls(environment, monkeypatch):
-    """The commands that the environment is given."""
-    seen, execute = [], environment.execute
-    monkeypatch.setattr(
-        environment, "execute", lambda *args, **kw: seen.append(args[0]) or execute(*args, **kw)
-    )
+    """The scripts that are run in the environment."""
+    seen, runtime = [], runtime_of(environment)
+    start = runtime.exec
+    monkeypatch.setattr(runtime, "exec", lambda request: seen.append(request.command) or start(request))
     return seen

@@ -5,11 +5,13 @@ import socket
 import subprocess
 import tarfile
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
 from hermes_sdk import FileError, InputError
 from hermes_sdk.adapter import adapt
+from hermes_sdk.environment import runtime_of
 from hermes_sdk.files import Files
 from hermes_sdk.files.checksum import Checksum
 from hermes_sdk.files.unpack import unpack
@@ -122,10 +124,9 @@ def test_an_interrupted_write_leaves_the_old_file(files, sandbox):
 @only_live
 @pytest.mark.parametrize("arrives", [None, b"nex"])
 def test_damaged_data_never_replaces_a_file(files, environment, sandbox, monkeypatch, arrives):
-    execute = environment.execute
-    monkeypatch.setattr(
-        environment, "execute", lambda *args, **kw: execute(*args, **{**kw, "stdin_data": arrives})
-    )
+    runtime = runtime_of(environment)
+    start = runtime.exec
+    monkeypatch.setattr(runtime, "exec", lambda request: start(replace(request, stdin=arrives)))
     (sandbox.work / "f").write_text("old")
     with pytest.raises(FileError, match="damaged"):
         files.write("f", "new")

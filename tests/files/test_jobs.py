@@ -5,6 +5,7 @@ import pytest
 
 from hermes_sdk import FileError, InputError
 from hermes_sdk.jobs import Jobs
+from hermes_sdk.jobs.directory import LONGEST_LOG
 from tests.support.machine import wait_until
 from tests.support.processes import alive
 from tests.support.shells import syntax_error_code
@@ -146,3 +147,10 @@ def test_wrong_arguments_start_nothing(jobs):
     with pytest.raises(FileError):
         jobs.start("true", cwd="missing")
     assert jobs.list() == []
+
+
+@pytest.mark.parametrize("kind", ["live", "busybox"])
+def test_a_log_is_bounded_and_says_so_and_the_job_goes_on(jobs):
+    job = jobs.wait(jobs.start("head -c 80000000 /dev/zero && exit 5").id, timeout=60)
+    assert job.exit_code == 5 and LONGEST_LOG < job.output_bytes < LONGEST_LOG + 200
+    assert b"log is full" in jobs.read(job.id, LONGEST_LOG)

@@ -145,7 +145,7 @@ def test_a_sandbox_that_died_is_recreated_with_a_notice(machine):
     with open_session() as session:
         supervisor = parent_of(int(session.run("echo $PPID").output))
         shutil.rmtree(disk := box.disks()[0])
-        os.kill(supervisor, signal.SIGKILL)
+        os.kill(parent_of(supervisor), signal.SIGKILL)
         # Until the last of the shell's processes has gone, a command may have reached it.
         wait_until(lambda: not processes_with("environ", f"HOME={disk} "))
         result = session.run("echo 2")

@@ -158,13 +158,15 @@ def test_stored_state_and_a_chosen_directory_win_over_init_files(machine):
 def test_a_callback_that_uses_its_own_session_gets_an_error_and_harms_nothing():
     with open_session() as session:
         job = session.jobs.start("sleep 99")
-        uses = [lambda _: session.run("true"), lambda _: session.jobs.poll(job.id), lambda _: session.close()]
+        uses = [lambda _: session.run("true"), lambda _: session.close()]
         for use in uses:
             with pytest.raises(InputError, match="callback"):
                 session.run("echo a", on_output=use)
         with pytest.raises(InputError, match="callback"):
             session.run("rm -r nosuch", approve=uses[0])
-        assert session.jobs.poll(job.id).running
+        seen = []
+        session.run("echo a", on_output=lambda _: seen.append(session.jobs.poll(job.id).running))
+        assert seen == [True]
 
 
 @pytest.mark.parametrize("argument", [{"cwd": b"/usr"}, {"max_output": -1}, {"on_output": asyncio.sleep}])

@@ -38,8 +38,8 @@ def marker(machine, monkeypatch):
 
 
 def engine_processes(marker):
-    """The client, the supervisor, the relay, the keeper and the worker, but not a command's programs."""
-    return [pid for pid in processes_with("environ", marker) if name_of(pid) in ("bash", "cat", "sh")]
+    """The client, the multiplexer, the supervisor, the relay, the keeper and the worker."""
+    return [pid for pid in processes_with("environ", marker) if name_of(pid) in ("bash", "cat", "perl", "sh")]
 
 
 @pytest.mark.parametrize("backend", ["local", "client"])
@@ -141,7 +141,7 @@ def test_commands_leak_nothing(machine, marker, backend):
         wait_until(
             lambda: all(a <= b for a, b in zip((holdings(), holdings(supervisor)), before, strict=True))
         )
-        wait_until(lambda: len(processes_with("environ", marker)) <= 4)
+        wait_until(lambda: len(processes_with("environ", marker)) <= (4 if backend == "local" else 5))
         assert resident_kilobytes() - memory[0] < 4000 and resident_kilobytes(supervisor) - memory[1] < 1000
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from hermes_core.backends.local import LocalEnvironment
-from hermes_sdk import OneShotEnvironment, ProviderScope, StreamEnvironment
+from hermes_sdk import Capability, OneShotEnvironment, ProviderScope, StreamEnvironment
 from hermes_sdk.adapter import adapt
 
 LIVE = ["direct", "relayed", "text_only", "vendor_stream"]
@@ -20,6 +20,15 @@ ONE_SHOT = [
     "stream_busybox",
     "bare",
 ]
+# Kinds that declare a second way in, and one whose vendor overrides `execute`.
+BESIDE = [
+    "second_relayed",
+    "second_text_only",
+    "second_stream_dash",
+    "second_stream_busybox",
+    "second_calls_dash",
+]
+EVERY_KIND = [*LIVE, *ONE_SHOT, *BESIDE, "relayed_no_perl", "second_relayed_no_perl", "own_execute"]
 _TOOLS = (
     "base64 cat echo env grep head kill mkdir mkfifo mktemp rm rmdir seq setsid sleep tail touch tr wc yes"
 )
@@ -87,8 +96,21 @@ class _Trickle:
         self.process.wait()
 
 
+class OwnExecute(StreamEnvironment):
+    seen = 0
+
+    def execute(self, command, timeout=None, **kwargs):
+        self.seen += 1
+        return super().execute(command, timeout, **kwargs)
+
+
 def make_environment(kind, machine):
     options = {"cwd": str(machine.work), "timeout": 60}
+    if kind.startswith("second_"):
+        environment = make_environment(kind.removeprefix("second_"), machine)
+        return adapt(environment, **options, capabilities={Capability.PARALLEL})
+    if kind.endswith("_no_perl"):
+        options["scope"] = ProviderScope(environ={**os.environ, "PATH": _path_of("bash", machine)})
     if kind.endswith(("_dash", "_busybox")):
         options["scope"] = ProviderScope(
             environ={**os.environ, "PATH": _path_of(kind.split("_")[1], machine)}
@@ -101,16 +123,18 @@ def make_environment(kind, machine):
         return (CallsWithStdin if kind == "calls_stdin" else Calls)(**options)
     if kind == "direct":
         return LocalEnvironment(**options)
-    base = {"text_only": TextOnly, "vendor_stream": VendorStream}.get(kind, StreamEnvironment)
+    base = {"text_only": TextOnly, "vendor_stream": VendorStream, "own_execute": OwnExecute}.get(
+        kind, StreamEnvironment
+    )
     return base(prefix=[shutil.which("env")], **options)
 
 
 def _path_of(shell, machine):
-    """A PATH with no bash on it."""
+    """A PATH with no perl on it, and no other shell."""
     program = shutil.which(shell) or pytest.skip(f"{shell} is not installed")
     directory = machine.root / f"bin-{shell}"
     directory.mkdir(exist_ok=True)
-    for name in ("sh", *_TOOLS.split()):
+    for name in ("sh", *_TOOLS.split(), *(["bash", "dd"] if shell == "bash" else [])):
         target = program if name == "sh" or shell == "busybox" else shutil.which(name)
         if target and not (directory / name).exists():
             (directory / name).symlink_to(target)

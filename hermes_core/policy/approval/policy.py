@@ -20,6 +20,13 @@ _MAX_EVIDENCE = 200
 
 @dataclass(frozen=True)
 class Verdict:
+    """What policy says to a command.
+
+    Attributes:
+        decision: `allow` runs it, `ask` needs approval, and `deny` refuses it.
+        reasons: Why it is not simply allowed.
+    """
+
     decision: Literal["allow", "ask", "deny"]
     reasons: tuple[str, ...] = ()
 

@@ -19,7 +19,7 @@ def run_process(
     """`enter` is false where the sandbox chooses its own first directory."""
     setup = resume(state, given, runner.mark, enter=enter) + state.umask
     if request.like_shell and state.script:
-        setup += redefine(state) + "\\set +eux\n"
+        setup += redefine(state) + "\\set +ex\n"
     if request.like_shell or not request.internal:
         setup += state.limits
     if request.user:

@@ -1,9 +1,10 @@
 """Processes in a sandbox that does one thing at a time: each is a command of the shell itself."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from hermes_sdk._waiting import Cancel, Waiting
-from hermes_sdk.errors import ConnectionLost
+from hermes_sdk.errors import BackendError, ConnectionLost
 from hermes_sdk.results import Result
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.oneshot.over_calls import Answer, CallRunner
@@ -25,7 +26,8 @@ class TurnRunner(CallRunner):
         """No second call can stop it, so the shell does."""
         result = self._command(code, seconds, request.cancel)
         if result.cancelled or result.timed_out:
-            self._ask(command_id, f'hermes_stop {command_id}; rm -rf "$hs_dir"')
+            with suppress(BackendError):  # as when the cancel came from a close, which ends its orphans too
+                self._ask(command_id, f'hermes_stop {command_id}; rm -rf "$hs_dir"')
             return Outcome("cancelled" if result.cancelled else "timed_out")
         return self._read_report(command_id, request, result.output.encode(), result.exit_code)
 

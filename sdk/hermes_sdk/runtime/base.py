@@ -233,6 +233,8 @@ class Runtime(ABC, Generic[V]):
     def _drop_engine(self) -> None:
         if engine := self._engine:
             self._carried, self._engine = self.state(), None
+            for text in engine.losses():
+                self.notice(text)
             engine.close()
 
     def _drop_runner(self) -> None:

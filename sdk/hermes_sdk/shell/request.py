@@ -127,6 +127,9 @@ class Engine(Protocol):
     def state(self) -> ShellState | None:
         """As of the last command, from any thread. None before the shell has entered its first directory."""
 
+    def losses(self) -> list[str]:
+        """Notices of what a new shell with that state would lack."""
+
     def inject(self, variables: Variables) -> None:
         """Change the variables that the shell was given."""
 

@@ -79,6 +79,9 @@ class LiveEngine:
         state = self._state
         return state.state() if isinstance(state, _Moment) else state
 
+    def losses(self) -> list[str]:
+        return self._remains.losses(self._baseline.remains) if isinstance(self._state, _Moment) else []
+
     def inject(self, variables: Variables) -> None:
         self._given.update(variables)
         self._prepare()
@@ -131,7 +134,7 @@ class LiveEngine:
 
     def _lose_worker(self) -> None:
         if isinstance(self._state, _Moment):
-            self._notices += self._remains.losses(self._baseline.remains)
+            self._notices += self.losses()
             self._remains = self._baseline.remains._replace(outputs=self._remains.outputs)
             self._state = self._state._replace(remains=self._remains).state()
 

@@ -7,7 +7,7 @@ MARKER = b"#remains "
 
 MENDED = {
     b"break": "A `break` or `continue` outside a loop skipped the rest of the command.",
-    b"unset": "The command unset the terminal's own variables. Its `cwd` and `env`, if any, stay in effect.",
+    b"unset": "The command unset the terminal's own variables, so its `cwd` and `env` stay in effect.",
     b"exec": "The function `exec` was removed, because the terminal needs the builtin of that name.",
     b"builtin": "The function `builtin` was removed, because the terminal needs the builtin of that name.",
 }
@@ -77,7 +77,7 @@ class Remains(NamedTuple):
             lost.append(f"its open descriptors ({', '.join(files)})")
         if self.changed_limits(start):
             lost.append("its `ulimit` settings")
-        if self.directories != start.directories:
+        if self.directories not in ("0", "1"):
             lost.append("its `pushd` stack")
         if self.arguments != start.arguments:
             lost.append("its positional parameters")

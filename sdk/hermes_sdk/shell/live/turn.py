@@ -108,7 +108,8 @@ class Turn:
         elif kind == b"A" and self._feeder:
             self._feeder.acknowledge(payload)
         elif kind == b"N" and payload in MENDED:
-            self.notices.append(MENDED[payload])
+            if payload != b"unset" or self._request.cwd or self._request.env:
+                self.notices.append(MENDED[payload])
         elif kind == b"X" and not self.died:
             self.died = True
             if self.status is None and not self.stopped:

@@ -47,6 +47,9 @@ class OneShotEngine:
     def state(self) -> ShellState | None:
         return self._state
 
+    def losses(self) -> list[str]:
+        return []
+
     def inject(self, variables: Variables) -> None:
         self._given.update(variables)
 

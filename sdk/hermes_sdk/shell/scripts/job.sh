@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC1001
+# shellcheck shell=sh disable=SC2154,SC1001,SC2015
 # Starts $__hermes_job in the background, in a shell that has the user's functions and aliases.
 # Its output goes through $__hermes_relay, which bounds the log. The outer subshell survives a kill of the
 # job to record the exit code. It is sent as one line, so that errors say "line 1".
@@ -17,7 +17,7 @@
     \command wait "$!";
     __hermes_status=$?;
     for __hermes_pause in 0.002 0.01 0.04 0.1 0.15 0.2; do
-      \command kill -0 "$__hermes_relay" && \command -p sleep $__hermes_pause || \break;
+      \command kill -0 "$__hermes_relay" && \command -p sleep "$__hermes_pause" || \break;
     done;
     \command printf '%s\n' "$__hermes_status" >|"$__hermes_files.exit";
   ) </dev/null 2>/dev/null &

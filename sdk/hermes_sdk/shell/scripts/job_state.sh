@@ -24,8 +24,8 @@ report() {
 stop() {
   if [ ! -s "$directory/$1.exit" ] && alive "$3" "$4"; then pids=$3; else pids=; fi
   for file in /proc/[0-9]*/fd/[12]; do
-    # shellcheck disable=SC3013
-    [ "$file" -ef "$directory/$1.pipe" ] || continue
+    # shellcheck disable=SC3013,SC2015
+    [ "$file" -ef "$directory/$1.pipe" ] && [ -p "$file" ] || continue
     file=${file#/proc/} && pids="$pids ${file%%/*}"
   done
   hermes_sweep "$2" $pids

@@ -32,6 +32,7 @@ hermes_call() {
   [ "$4" = state ] || hs_apart=$hs_dir/apart
   { hermes_complete "$3" && { [ -z "$hs_apart" ] || mkfifo "$hs_apart"; }; } ||
     { rm -rf "$hs_dir"; echo "$hs_tag-unstaged"; return 1; }
+  trap 'rm -rf "$hs_dir"; exit 143' TERM
   : >"$hs_dir/$4"
   cat "$hs_dir/pipe" >"$hs_dir/output" 2>/dev/null &
   hs_relay=$!

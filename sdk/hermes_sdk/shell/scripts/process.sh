@@ -4,6 +4,6 @@
 __hermes_id=$HERMES_COMMAND_ID;
 eval "$(cat <&3)" >/dev/null 2>&1 3<&-;
 exec 3<&-;
-[ "${__hermes_command+set}" ] || exit 125;
-printf %s "$__hermes_id";
+case ${__hermes_command+set} in '') exit 125 ;; esac;
+command printf %s "$__hermes_id";
 eval " $__hermes_command"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # Reads the host's messages and never runs user code, so it is always free to stop a command.
 # The host sets hs_tag, hs_mark, hs_turns, hs_decode, hs_loop and hs_driver. docs/architecture.md has the protocol.
 #

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2015,SC2034,SC2154
 # The driver inside the user's shell. Its variables are arrays, which `set -a` cannot export.
 # Descriptor 0 carries requests, 16 is this command's output pipe and 17 the next one's.
 #
@@ -35,7 +35,7 @@ __hermes_remains() {
   builtin local file number line outputs='' files='' limits=''
   builtin set +f
   builtin unset GLOBIGNORE
-  for file in /proc/$$/fd/*; do
+  for file in "/proc/$$/fd/"*; do
     number=${file##*/} line=''
     ((number > 2 && number != 16 && number != 17)) && [[ -e $file ]] || continue
     # bash keeps copies of its own from 10 up, which it closes on exec.
