@@ -41,6 +41,7 @@ class Host:
     secret_keys: frozenset[str] = field(default_factory=frozenset)
 
     def variable(self, name: str) -> str | None:
+        self.reads(name)
         if name in self.terminal_variables:
             return self.terminal_variables[name]
         if self.bound and (value := self.bound.secret(name)) is not None:
@@ -48,15 +49,24 @@ class Host:
         found = self.scope.variable(name)
         return found.value if found else None
 
+    def reads(self, name: str) -> None:
+        """Looks up the setting behind a variable, so that a change to it replaces the plugin's sandbox.
+
+        A name that ends in `_` is one that the plugin completes, and stands for all that start so.
+        """
+        if self.bound and name.startswith("TERMINAL_"):
+            for key in self.bound.terminal:
+                if _spelled(key) == name or (name.endswith("_") and _spelled(key).startswith(name)):
+                    self.bound.terminal.get(key)
+
     @cached_property
     def terminal_variables(self) -> dict[str, str]:
         """The `terminal` section as Hermes Agent spells it in variables. A mapping may hold secrets."""
-        section = self.bound.terminal if self.bound else self.scope.get("terminal")
+        section: Any = self.bound.terminal if self.bound else self.scope.get("terminal")
         return {
-            "TERMINAL_ENV" if key == "backend" else f"TERMINAL_{key.upper()}": (
-                value if isinstance(value, str) else json.dumps(value, default=str)
-            )
-            for key, value in section.items()
+            _spelled(key): value if isinstance(value, str) else json.dumps(value, default=str)
+            # Not `section.items()`, which would count as the plugin's reading them all.
+            for key, value in dict.items(section if isinstance(section, dict) else dict(section))
             if value is not None and value != "" and not isinstance(value, dict)
         }
 
@@ -116,6 +126,10 @@ class Host:
                 yield
         finally:
             _active.reset(token)
+
+
+def _spelled(key: str) -> str:
+    return "TERMINAL_ENV" if key == "backend" else f"TERMINAL_{key.upper()}"
 
 
 def active_host() -> Host | None:

@@ -5,12 +5,12 @@ import select
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextvars import copy_context
 from typing import Any
 
 from hermes_core.compat.modules.tools.environments.base_output import ProcessHandle
 from hermes_sdk import ConnectionLost, HermesError
+from hermes_sdk._waiting import Task
+from hermes_sdk.shell.quoting import to_bytes, to_text
 
 LINGER_SECONDS = 0.1
 """How long to wait for output once the command has ended. A background job may keep the pipe open."""
@@ -18,16 +18,8 @@ LINGER_SECONDS = 0.1
 
 def within(seconds: float, call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """The result of `call`, or that of a timeout if it blocks for longer."""
-    future: Future[dict[str, Any]] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), name="hermes-command", daemon=True).start()
-    return future.result() if wait([future], seconds).done else _timed_out("")
+    task = Task(call, "command")
+    return task.result() if task.finished.wait(seconds) else _timed_out("")
 
 
 def collect(
@@ -35,10 +27,9 @@ def collect(
 ) -> dict[str, Any]:
     """With a `limit`, keeps the head and the tail of the output."""
     reader = _Reader(process.stdout, limit)
-    reader.start()
     deadline, pause = time.monotonic() + timeout, 0.0005
     while (code := process.poll()) is None and time.monotonic() < deadline:
-        (reader.join if reader.is_alive() else time.sleep)(pause)
+        (time.sleep if reader.task.finished.is_set() else reader.task.finished.wait)(pause)
         pause = min(pause * 1.5, 0.05)
     if code is None:
         kill(process)
@@ -46,7 +37,7 @@ def collect(
     if code is None:
         process.poll()  # reaps it
         return _timed_out(output)
-    error = getattr(process, "error", None) or reader.error
+    error = getattr(process, "error", None) or reader.task.error
     if isinstance(error, HermesError):
         raise error
     if isinstance(error, Exception):
@@ -60,33 +51,29 @@ def _timed_out(output: str) -> dict[str, Any]:
     return {"output": output, "returncode": 124, "hermes_timed_out": True}
 
 
-class _Reader(threading.Thread):
+class _Reader:
     def __init__(self, stdout: Any, limit: int | None) -> None:
-        super().__init__(name="hermes-output", daemon=True)
-        self.error: Exception | None = None
         self._stdout, self._limit = stdout, limit
         self._data = bytearray()
         self._dropped = 0
         self._ended = threading.Event()
+        self.task = Task(self._read, "output")
 
-    def run(self) -> None:
-        try:
-            for chunk in self._chunks():
-                self._data += chunk.encode("utf-8", "surrogateescape") if isinstance(chunk, str) else chunk
-                if self._limit and (excess := len(self._data) - self._limit) > 0:
-                    del self._data[self._limit // 2 : self._limit // 2 + excess]
-                    self._dropped += excess
-        except Exception as error:
-            self.error = error
+    def _read(self) -> None:
+        for chunk in self._chunks():
+            self._data += to_bytes(chunk) if isinstance(chunk, str) else chunk
+            if self._limit and (excess := len(self._data) - self._limit) > 0:
+                del self._data[self._limit // 2 : self._limit // 2 + excess]
+                self._dropped += excess
 
     def finish(self) -> str:
         self._ended.set()
-        self.join(1.5)
+        self.task.finished.wait(1.5)
         data = bytes(self._data)
         if self._limit and self._dropped:
             half = self._limit // 2
             data = b"%b\n[%d bytes left out]\n%b" % (data[:half], self._dropped, data[half:])
-        return data.decode("utf-8", "surrogateescape")
+        return to_text(data)
 
     def _chunks(self) -> Iterator[str | bytes]:
         try:

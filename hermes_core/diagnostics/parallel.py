@@ -1,30 +1,21 @@
 """Calls plugins side by side, so that one that raises or hangs spoils only its own answer."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from hermes_sdk import BackendUnavailable
+from hermes_sdk._waiting import Task
 
 T = TypeVar("T")
 
 
 def ask_each(ask: Callable[[str], T], names: Sequence[str], seconds: float) -> dict[str, T | BaseException]:
     late = BackendUnavailable(f"It did not answer within {seconds:g} seconds.")
-    answers: dict[str, T | BaseException] = dict.fromkeys(names, late)
-
-    def work(name: str) -> None:
-        try:
-            answers[name] = ask(name)
-        except BaseException as error:
-            answers[name] = error
-
-    # Not a pool, which would wait for a hung thread when the process exits.
-    threads = [threading.Thread(target=work, args=(name,), daemon=True) for name in names]
-    for thread in threads:
-        thread.start()
+    tasks = {name: Task(partial(ask, name), "diagnosis") for name in names}
     deadline = time.monotonic() + seconds
-    for thread in threads:
-        thread.join(max(0, deadline - time.monotonic()))
-    return dict(answers)
+    return {
+        name: (task.error or task.result()) if task.finished.wait(deadline - time.monotonic()) else late
+        for name, task in tasks.items()
+    }

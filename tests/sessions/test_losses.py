@@ -14,6 +14,7 @@ READS = {
     "by name": "self.scope.terminal['container_cpu']",
     "from its config": "kwargs['container_config'].get('container_cpu')",
     "as a copy": "{**kwargs['container_config']}",
+    "as a variable": "__import__('os').getenv('TERMINAL_CONTAINER_CPU')",
     "as JSON": "__import__('json').dumps(self.scope.terminal)",
 }
 

@@ -8,11 +8,12 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from hermes_core import ConnectionLost, open_session
+from hermes_core import ConnectionLost, FileError, open_session
 from tests.support.machine import wait_until, write
 from tests.support.plugins import directory_plugin, provider_source
 from tests.support.processes import SOAK, kill, name_of, parent_of, processes_with, require_bwrap
@@ -42,13 +43,17 @@ def engine_processes(marker):
     return [pid for pid in processes_with("environ", marker) if name_of(pid) in ("bash", "cat", "perl", "sh")]
 
 
-@pytest.mark.parametrize("backend", ["local", "client"])
-def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(machine, marker, backend):
+def install_client(machine):
     source = CLIENT + provider_source("client", registration="").replace(
         "return StreamEnvironment", "return Client"
     )
     source += "\ndef register(ctx):\n    ctx.register_terminal_environment_provider(Provider())\n"
     directory_plugin(machine, "client", source)
+
+
+@pytest.mark.parametrize("backend", ["local", "client"])
+def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(machine, marker, backend):
+    install_client(machine)
     generator, log, outcomes = random.Random(5), machine.work / "log", {}
     with open_session(backend) as session:
         session.run("kept=yes")
@@ -71,6 +76,56 @@ def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(mac
     wait_until(lambda: not processes_with("environ", marker))
 
 
+@pytest.mark.parametrize("backend", ["local", "client"])
+def test_killing_the_engine_under_parallel_calls_never_invents_or_repeats_anything(machine, marker, backend):
+    install_client(machine)
+    generator, log, failed = random.Random(7), machine.work / "log", []
+
+    def attempt(call, number):
+        try:
+            return call(number)
+        except (ConnectionLost, FileError) as error:
+            failed.append(error)
+            return "did not run" if getattr(error, "may_have_run", True) is False else "may have run"
+
+    def process(number):
+        done = session.exec(
+            f"echo {number} >> {log}; sleep 0.02; cat; echo e >&2; exit 7", stdin=str(number), timeout=20
+        )
+        assert done.exit_code == 137 or (done.stdout, done.stderr, done.exit_code) == (
+            b"%d" % number,
+            b"e\n",
+            7,
+        )
+        return done.exit_code
+
+    def transfer(number):
+        data = b"%08d" % number * 50_000
+        session.write_file(machine.work / "f", data)
+        assert session.read_file(machine.work / "f") == data
+
+    outcomes = {}
+    with open_session(backend) as session, ThreadPoolExecutor(5) as pool:
+        for first in range(0, 1200 if SOAK else 80, 4):
+            attempt(lambda _: session.exec("true"), first)
+            victim = generator.choice(engine_processes(marker) or [None])
+            calls = {number: pool.submit(attempt, process, number) for number in range(first, first + 4)}
+            moved = pool.submit(attempt, transfer, first)
+            time.sleep(generator.uniform(0, 0.04))
+            if victim:
+                kill(victim)
+            outcomes |= {number: call.result() for number, call in calls.items()}
+            moved.result()
+            if (machine.work / "f").exists():
+                content = (machine.work / "f").read_bytes()
+                assert content == content[:8] * 50_000
+    runs = Counter(map(int, log.read_text().split()))
+    for number, outcome in outcomes.items():
+        assert runs[number] in {7: [1], "did not run": [0]}.get(outcome, [0, 1]), (number, outcome)
+    assert failed, "no fault was felt"
+    wait_until(lambda: not processes_with("environ", marker))
+
+
 def test_our_own_death_at_any_moment_leaves_nothing_that_prune_misses(machine, marker):
     box = Box(machine, "container_persistent: false", session_isolated_when_nonpersistent=True)
     program = """
@@ -79,6 +134,8 @@ for number in range(10**6):
     with open_session(session_id=str(number % 2)) as session:
         print(flush=True)
         session.run(f"export N={number}; sleep 99 &")
+        session.exec("sleep 99 &")
+        session.jobs.start("sleep 99")
 """
     generator = random.Random(6)
     for _ in range(150 if SOAK else 5):
@@ -146,6 +203,35 @@ def test_commands_leak_nothing(machine, marker, backend):
 
 
 @pytest.mark.parametrize("backend", ["local", "box"])
+def test_processes_and_file_calls_leak_nothing(machine, marker, backend):
+    Box(machine)
+
+    def call(number):
+        if number % 50 == 0:
+            assert session.exec("yes", timeout=0.05).timed_out
+        elif number % 10 == 0:
+            session.write_file(f"f{number % 100}", bytes(300_000))
+            assert session.run("echo a", on_output=len).output == "a\n"
+        else:
+            assert session.exec("cat; sleep 0.06 &" if number % 25 == 0 else "cat", stdin="a").stdout == b"a"
+
+    def work(count):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(call, range(count)))
+
+    with open_session(backend) as session:
+        work(100)
+        multiplexer = int(session.exec("echo $PPID").stdout)
+        before, memory = (holdings(), holdings(multiplexer)), resident_kilobytes(multiplexer)
+        work(20_000 if SOAK else 400)
+        wait_until(
+            lambda: all(a <= b for a, b in zip((holdings(), holdings(multiplexer)), before, strict=True))
+        )
+        wait_until(lambda: len(processes_with("environ", marker)) <= 5)
+        assert resident_kilobytes(multiplexer) - memory < 4000
+
+
+@pytest.mark.parametrize("backend", ["local", "box"])
 def test_sessions_leak_nothing(machine, marker, backend):
     Box(machine, cache_path_base="~/.box")
 
@@ -153,6 +239,8 @@ def test_sessions_leak_nothing(machine, marker, backend):
         for _ in range(count):
             with open_session(backend) as session:
                 assert session.run("echo hi").output == "hi\n"
+                assert session.exec(["echo", "hi"]).stdout == b"hi\n"
+                session.jobs.start("sleep 99")
 
     work(5)
     (descriptors, threads), memory = holdings(), resident_kilobytes()

@@ -10,6 +10,7 @@ from hermes_core.config import save, set_variable, unset_value
 
 def load_config() -> dict[str, Any]:
     """The resolved settings, the administrator's included."""
+    current_host().reads("TERMINAL_")
     settings: dict[str, Any] = current_host().scope.get("")
     return settings
 

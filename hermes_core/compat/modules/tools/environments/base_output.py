@@ -85,7 +85,7 @@ def _pipe_stdin(proc: "subprocess.Popen[Any]", data: str | bytes) -> None:
         with suppress(BrokenPipeError), pipe:  # a command need not read its input
             getattr(pipe, "buffer", pipe).write(to_bytes(data))
 
-    threading.Thread(target=write, args=(proc.stdin,), name="hermes-stdin", daemon=True).start()
+    Task(lambda: write(proc.stdin), "stdin")
 
 
 def to_bytes(data: str | bytes) -> bytes:

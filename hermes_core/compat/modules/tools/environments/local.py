@@ -84,6 +84,7 @@ def _resolve_local_initial_cwd(cwd: str) -> str:
 
 
 def _resolve_shell_init_files() -> list[str]:
+    current_host().reads("TERMINAL_SHELL_INIT_FILES")
     listed = current_host().scope.get("terminal.shell_init_files", ())
     return [path for name in listed if os.path.isfile(path := os.path.expanduser(os.path.expandvars(name)))]
 
