@@ -55,10 +55,9 @@ def dropped(session: Closable, *, was_used: bool) -> None:
 
 
 def _exit(number: int, frame: FrameType | None) -> None:
-    # A pool sends TERM to workers that are already closing their sessions.
-    if _closing_all.is_set():
-        return
     signal.signal(number, signal.SIG_DFL)
+    if _closing_all.is_set():  # as when a pool ends a worker that is already on its way out
+        return
     if not (sessions := _open.copy()):
         signal.raise_signal(number)
     for session in sessions:

@@ -209,13 +209,10 @@ class Lifecycle:
         self._last_used = time.monotonic()
 
     def _has_work(self, sandbox: Sandbox) -> bool:
-        """A command that arrives meanwhile counts too, and so does not make this wait for it."""
         try:
-            with Waiting(None, time.monotonic()):
-                return (
-                    any(job.running for job in self.jobs.list())
-                    or sandbox.environment.has_background_processes()
-                )
+            return (
+                any(job.running for job in self.jobs.list()) or sandbox.environment.has_background_processes()
+            )
         except SandboxGone:
             return False
 

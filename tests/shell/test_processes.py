@@ -10,6 +10,7 @@ import pytest
 
 from hermes_sdk import ConnectionLost, FileError, InputError, StreamEnvironment
 from hermes_sdk.environment import runtime_of
+from hermes_sdk.files import Files
 from hermes_sdk.shell.request import Request
 from tests.support.machine import wait_until
 from tests.support.processes import alive, kill
@@ -196,3 +197,16 @@ def test_root_can_run_a_process_as_another_user(shell):
 def test_a_process_inherits_the_umask_and_the_limits(shell, run):
     run("umask 027; ulimit -n 300; ulimit -S -n 200")
     assert process(shell, "umask; ulimit -n; ulimit -Hn").stdout == b"0027\n200\n300\n"
+
+
+@pytest.mark.parametrize("kind", ["direct", "calls_dash"])
+def test_a_deleted_directory_is_an_error_and_is_not_made_again(shell, run, machine):
+    run("mkdir gone; cd gone")
+    (machine.work / "gone").rmdir()
+    changed = machine.work.stat().st_mtime_ns
+    with pytest.raises(FileNotFoundError, match="gone"):
+        process(shell, "true")
+    with pytest.raises(FileNotFoundError):
+        Files(shell).read("status")
+    assert process(shell, "pwd", cwd="/usr").stdout == b"/usr\n"
+    assert machine.work.stat().st_mtime_ns == changed

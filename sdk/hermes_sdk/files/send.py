@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO
 
-from hermes_sdk._waiting import Waiting
+from hermes_sdk._waiting import Task, Waiting
 from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.errors import Cancelled, HermesError
 from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
@@ -125,8 +125,10 @@ def removed_on_failure(environment: ShellEnvironment, locate: str, **words: obje
     except BaseException as error:
         try:
             # The cancel that led here must not stop this, but a busy shell must not hold it up either.
-            with Waiting(None, time.monotonic()), suppress(Cancelled):
+            with Waiting(None, time.monotonic()):
                 remove_scratch(environment, locate, **words)
+        except Cancelled:
+            Task(lambda: remove_scratch(environment, locate, **words), "clean-up")
         except HermesError as second:
             error.add_note(second.message)
         raise

@@ -129,7 +129,9 @@ class _Table:
                 "A job needs a command, with no NUL character in it.", hint="Pass a shell command."
             )
         with self._lock:
-            directory = self._directory = self._directory or JobDirectory(environment, owner)
+            if not self._directory or self._directory.environment is not environment:
+                self._directory = JobDirectory(environment, owner)
+            directory = self._directory
         info = JobInfo(f"job-{os.urandom(4).hex()}", command)
         self._jobs[info.id] = _Job(info, directory.start(info.id, command, cwd, env), directory)
         return info

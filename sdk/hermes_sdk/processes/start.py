@@ -17,7 +17,11 @@ def run_process(
     runner: Runner, request: Request, state: ShellState, given: Variables, *, enter: bool, backend: str
 ) -> Outcome:
     """`enter` is false where the sandbox chooses its own first directory."""
-    setup = resume(state, given, runner.mark, enter=enter) + state.umask
+    if not (
+        request.internal or request.cwd
+    ):  # a process could not tell its caller that the directory is gone
+        state = replace(state, must_enter=True)
+    setup = resume(state, given, runner.mark, enter=enter, alone=False) + state.umask
     if request.like_shell and state.script:
         setup += redefine(state) + "\\set +ex\n"
     if request.like_shell or not request.internal:

@@ -51,11 +51,16 @@ def change_directory(path: str) -> str:
     return f"\\command cd -- {quote_path(path if path.startswith(('/', '~')) else './' + path)}"
 
 
-def return_to_directory(path: str) -> str:
-    """Where `path` is gone, enters a deleted directory, so that relative paths fail as they did before."""
+def return_to_directory(path: str, *, alone: bool = True) -> str:
+    """Where `path` is gone, enters a deleted directory, so that relative paths fail as they did before.
+
+    `alone` says that no command is running, which could notice the path being made for a moment.
+    """
     enter, tool = change_directory(path), "\\command -p"
     # In its own place where that can be, so that `..` is still its parent.
-    in_place = f'{tool} mkdir -- {quote_path(path)} && {enter} && {tool} rmdir -- "$PWD"'
+    in_place = (
+        f'{tool} mkdir -- {quote_path(path)} && {enter} && {tool} rmdir -- "$PWD"' if alone else "false"
+    )
     nest = f'\\command cd "$({tool} mktemp -d)" && {tool} mkdir -p {_DEEP} && \\command cd {_DEEP}'
     elsewhere = f'{nest} && {tool} rm -rf -- "${{PWD%/{_DEEP}}}" || \\command cd /proc/self'
     return f"{enter} || {{ {in_place}; }} || {{ {elsewhere}; PWD={quote(path)}; }}"

@@ -9,14 +9,12 @@ from hermes_sdk.shell.snippets import change_directory, mark_daemons, return_to_
 from hermes_sdk.shell.state import Dump, ShellState, Variables, differences, export_statements
 
 
-def resume(state: ShellState, given: Variables, mark: str, *, enter: bool = True) -> str:
+def resume(state: ShellState, given: Variables, mark: str, *, enter: bool, alone: bool = True) -> str:
     """Code that gives a new shell the directory and the exports. It exits if it cannot."""
-    directory = (
-        f"{change_directory(state.cwd)} || exit 1" if state.must_enter else return_to_directory(state.cwd)
-    )
-    return (
-        f"{mark_daemons(mark)}{directory if enter else ''}\n{export_statements({**given, **state.exports})}"
-    )
+    directory = return_to_directory(state.cwd, alone=alone)
+    if state.must_enter:
+        directory = f"{change_directory(state.cwd)} || exit 1"
+    return f"{mark_daemons(mark)}{directory * enter}\n{export_statements({**given, **state.exports})}"
 
 
 def override(request: Request) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from hermes_core.compat.modules.agent.memory_provider import spawn_context_thread
+from hermes_sdk._waiting import Task
 
 
 class ProcessHandle(Protocol):
