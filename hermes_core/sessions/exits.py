@@ -5,12 +5,13 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from types import FrameType
 from typing import Protocol
 
 from hermes_core.sessions.backend import log_warning
-from hermes_sdk import HermesError
+from hermes_sdk import HermesError, _forks
 from hermes_sdk._waiting import Task
 
 
@@ -29,8 +30,7 @@ def watch(session: Closable) -> None:
     if not _open:
         atexit.unregister(_close_all)
         atexit.register(_close_all)
-        # A worker of multiprocessing ends without atexit.
-        if (workers := sys.modules.get("multiprocessing")) and workers.parent_process():
+        if _is_a_worker():  # which ends without atexit
             sys.modules["multiprocessing.util"].Finalize(None, _close_all, exitpriority=0)
     _open.add(session)
     # A program that has its own handler decides for itself.
@@ -39,6 +39,8 @@ def watch(session: Closable) -> None:
         and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     ):
         signal.signal(signal.SIGTERM, _exit)
+        if _is_a_worker():
+            _repeat_a_missed_term()
 
 
 def forget(session: Closable) -> None:
@@ -54,6 +56,29 @@ def dropped(session: Closable, *, was_used: bool) -> None:
         warnings.warn("A session was dropped without close().", ResourceWarning, stacklevel=1)
 
 
+def _is_a_worker() -> bool:
+    return bool((module := sys.modules.get("multiprocessing")) and module.parent_process())
+
+
+def _repeat_a_missed_term() -> None:
+    """Python misses a signal that comes just as it starts to wait, and a pool then waits for ever."""
+    heard, wakeup = os.pipe()
+    os.set_blocking(_forks.keep_from_children(wakeup), False)
+    if (others := signal.set_wakeup_fd(wakeup)) != -1:
+        signal.set_wakeup_fd(others)
+
+    main_thread = threading.get_ident()
+
+    def repeat() -> None:
+        while number := os.read(heard, 1):
+            if number[0] == signal.SIGTERM:
+                time.sleep(0.5)
+                if signal.getsignal(signal.SIGTERM) is _exit:
+                    signal.pthread_kill(main_thread, signal.SIGTERM)
+
+    Task(repeat, "term")
+
+
 def _exit(number: int, frame: FrameType | None) -> None:
     signal.signal(number, signal.SIG_DFL)
     if _closing_all.is_set():  # as when a pool ends a worker that is already on its way out
@@ -62,6 +87,8 @@ def _exit(number: int, frame: FrameType | None) -> None:
         signal.raise_signal(number)
     for session in sessions:
         session.cancel()
+    if _is_a_worker():  # the exception may fall into its own clean-up, but it still waits for this thread
+        threading.Thread(target=_close_all, name="hermes-close", daemon=False).start()
     raise SystemExit(128 + number)
 
 
