@@ -24,7 +24,7 @@ class Cancel(threading.Event):
         self._causes = [cause for cause in causes if cause is not None]
 
     def is_set(self) -> bool:
-        return super().is_set() or any(cause.is_set() for cause in self._causes)
+        return super().is_set() or (bool(self._causes) and any(cause.is_set() for cause in self._causes))
 
 
 class _Patience(threading.local):

@@ -34,7 +34,7 @@ _OPTIONS = {
 
 
 class Remains(NamedTuple):
-    """The comment that ends a checkpoint, field by field."""
+    """What ends a checkpoint, field by field."""
 
     outputs: str = ""
     """Descriptors that lead to the command's output, as after `exec 3>&1`. Each ends with a comma."""

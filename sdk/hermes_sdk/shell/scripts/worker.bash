@@ -30,7 +30,7 @@ __hermes_mend() {
   [[ -z ${__hermes[9]-} ]] || __hermes_say "${__hermes[9]}"
 }
 
-# Lists what a new shell would lack, as one comment. $1 is the output pipe, and $2 counts the arguments.
+# Lists what a new shell would lack. $1 is the output pipe, and $2 counts the arguments.
 __hermes_remains() {
   builtin local file number line outputs='' files='' limits=''
   builtin set +f
@@ -45,7 +45,7 @@ __hermes_remains() {
     if [[ $file -ef $1 ]]; then outputs+=$number,; else files+=$number,; fi
   done
   builtin read -r -N 4096 limits </proc/self/limits
-  builtin printf '#remains %s:%s:%s:%s:%s:' "$outputs" "$files" "$2" "${#DIRSTACK[@]}" "${limits//$'\n'/,}"
+  builtin printf '#remains %s:%s:%s:%s:%s:' "$outputs" "$files" "$2" "${#DIRSTACK[@]}" "$limits"
   builtin jobs -p
 }
 
