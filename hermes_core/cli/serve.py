@@ -24,6 +24,10 @@ def serve(
         typer.Option(metavar="NAME", help="Another name that clients may call this server by. Repeatable."),
     ] = None,
     max_sessions: Annotated[int, typer.Option(min=1, help="How many sessions may be open at once.")] = 256,
+    idle_seconds: Annotated[
+        int | None,
+        typer.Option(min=1, help="Close a session that had no request and no running job for this long."),
+    ] = None,
     max_body_bytes: Annotated[int, typer.Option(min=1, help="The largest request body.")] = 32 * 2**20,
 ) -> None:
     """Serve sessions over HTTP, with a web console."""
@@ -43,7 +47,7 @@ def serve(
             hint="Use printable ASCII, or unset it to get a generated token.",
         )
     token = given or secrets.token_urlsafe(32)
-    gateway = Gateway(ctx.obj, isolated=isolated, max_sessions=max_sessions)
+    gateway = Gateway(ctx.obj, isolated=isolated, max_sessions=max_sessions, idle_seconds=idle_seconds)
 
     with process.listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

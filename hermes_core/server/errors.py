@@ -10,17 +10,21 @@ from hermes_core.server.models import Problem
 from hermes_sdk import (
     BackendError,
     BackendUnavailable,
+    Cancelled,
     CommandRefused,
     ConnectionLost,
     HermesError,
     RateLimited,
+    Unsupported,
 )
 
 # The first match wins. Any other HermesError is about the request or the settings: 400.
 _STATUS = {
     CommandRefused: 403,
     PinnedError: 403,
+    Cancelled: 409,
     RateLimited: 429,
+    Unsupported: 501,
     BackendUnavailable: 503,
     BackendError: 502,
 }
@@ -36,7 +40,7 @@ class RequestRefused(HermesError):
 
 def problem_of(error: HermesError) -> Problem:
     return Problem(
-        error=type(error).__name__,
+        error=next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_")),
         detail=error.message,
         hint=error.hint,
         may_have_run=error.may_have_run if isinstance(error, ConnectionLost) else None,

@@ -3,15 +3,19 @@
 import logging
 import secrets
 import threading
+import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from hermes_core.config import Launch, list_profiles, resolve
 from hermes_core.server.errors import RequestRefused
 from hermes_core.server.hosted import HostedSession
 from hermes_core.server.models import NewSession
 from hermes_core.sessions import open_session
+from hermes_sdk import HermesError
+from hermes_sdk._waiting import Task
 
 _log = logging.getLogger("hermes")
 
@@ -19,7 +23,9 @@ _log = logging.getLogger("hermes")
 class Gateway:
     """Holds no settings: every session and every request resolves its own from the launch."""
 
-    def __init__(self, launch: Launch, *, isolated: bool, max_sessions: int) -> None:
+    def __init__(
+        self, launch: Launch, *, isolated: bool, max_sessions: int, idle_seconds: float | None
+    ) -> None:
         self.profile = resolve(launch).profile
         self.max_sessions = max_sessions
         self._launch = launch
@@ -27,7 +33,9 @@ class Gateway:
         self._lock = threading.Lock()
         self._sessions: dict[str, HostedSession] = {}
         self._taken: set[str] = set()  # also the ids of sessions that are opening or closing
-        self._stopping = False
+        self._stopping = threading.Event()
+        if idle_seconds:
+            Task(partial(self._watch_for_idle, idle_seconds), "idle")
 
     def profiles(self) -> list[str]:
         return [self.profile] if self._isolated else list_profiles(self._launch)
@@ -68,7 +76,7 @@ class Gateway:
         hosted = HostedSession(id if request.name else session.id, session, warnings)
         with self._lock:
             self._taken.remove(id)
-            if not self._stopping:
+            if not self._stopping.is_set():
                 self._taken.add(hosted.id)
                 self._sessions[hosted.id] = hosted
                 return hosted
@@ -77,6 +85,7 @@ class Gateway:
 
     def find(self, id: str) -> HostedSession:
         if hosted := self._sessions.get(id):
+            hosted.used_at = time.monotonic()
             return hosted
         raise RequestRefused(404, f"There is no session {id!r}.", hint="POST /api/sessions opens one.")
 
@@ -95,15 +104,33 @@ class Gateway:
     def stop(self) -> None:
         """Closes every session, whatever becomes of the others, and opens no more."""
         with self._lock:
-            self._stopping = True
-        sessions = self.sessions()
-        for hosted in sessions:
-            hosted.cancel()
-        with ThreadPoolExecutor(32) as pool:
-            closing = {hosted.id: pool.submit(self.close, hosted) for hosted in sessions}
-        for id, outcome in closing.items():
-            if error := outcome.exception():
-                _log.error("Session %s was not cleaned up: %s", id, error)
+            self._stopping.set()
+        for task in [Task(partial(self._close_or_log, hosted), "close") for hosted in self.sessions()]:
+            task.result()
+
+    def _close_or_log(self, hosted: HostedSession) -> None:
+        try:
+            self.close(hosted)
+        except Exception as error:
+            _log.error("Session %s was not cleaned up: %s", hosted.id, error)
+
+    def _watch_for_idle(self, seconds: float) -> None:
+        checks: dict[HostedSession, Task[None]] = {}
+        while not self._stopping.wait(min(seconds / 4, 1)):
+            checks = {hosted: task for hosted, task in checks.items() if not task.finished.is_set()}
+            for hosted in set(self.sessions()) - checks.keys():
+                if hosted.busy:
+                    hosted.used_at = time.monotonic()
+                elif time.monotonic() - hosted.used_at > seconds:
+                    # Each on its own thread, since a sandbox may be slow to answer or to end.
+                    checks[hosted] = Task(partial(self._close_if_idle, hosted, hosted.used_at), "close")
+
+    def _close_if_idle(self, hosted: HostedSession, since: float) -> None:
+        with suppress(HermesError):  # jobs that cannot be reached keep nothing open
+            if any(job.running for job in hosted.session.jobs.list()):
+                hosted.used_at = time.monotonic()
+        if hosted.used_at == since:
+            self._close_or_log(hosted)
 
     def _reserve(self, id: str) -> None:
         with self._lock:

@@ -3,24 +3,32 @@
 import secrets
 import threading
 import time
+from base64 import b64decode, b64encode
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
 
-from hermes_core.server.models import Answer, JobRequest, Question, RunRequest, RunResult, SessionState
+from hermes_core.server.models import (
+    Answer,
+    CommandOptions,
+    ExecOutcome,
+    ExecRequest,
+    JobRequest,
+    Question,
+    RunRequest,
+    RunResult,
+    SessionState,
+)
 from hermes_core.sessions import Approval, ApprovalRequest, Session
 from hermes_sdk import CommandRefused
+from hermes_sdk._waiting import cancel_of
 from hermes_sdk.jobs import JobInfo
 
-
-@dataclass(eq=False)
-class Call:
-    """One request's way to follow and to stop its command."""
-
-    cancel: threading.Event = field(default_factory=threading.Event)
-    on_output: Callable[[str], None] | None = None
-    on_question: Callable[[Question], None] | None = None
+Emit = Callable[[str, Mapping[str, Any]], None]
+"""Tells a client of an event, by its type and its fields."""
 
 
 @dataclass
@@ -35,9 +43,14 @@ class HostedSession:
         self.id = id
         self.session = session
         self.profile = session.scope.profile
+        self.used_at = time.monotonic()
         self._warnings = warnings
-        self._calls: set[Call] = set()
+        self._commands: set[threading.Event] = set()
         self._pending: dict[str, _Pending] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._commands) or self.session.busy
 
     def state(self) -> SessionState:
         session = self.session
@@ -46,39 +59,37 @@ class HostedSession:
             profile=self.profile,
             backend=session.backend,
             cwd=session.cwd,
-            busy=bool(self._calls) or session.busy,
+            busy=self.busy,
             warnings=list(dict.fromkeys(self._warnings.copy())),
         )
 
-    def run(self, request: RunRequest, call: Call) -> RunResult:
-        with self._in_flight(call):
+    def run(self, request: RunRequest, emit: Emit | None = None) -> RunResult:
+        on_output = (lambda text: emit("output", {"text": text})) if emit else None
+        with self._command(request, emit) as options:
             result = self.session.run(
-                request.command,
-                timeout=request.timeout,
-                cwd=request.cwd,
-                stdin=request.stdin,
-                env=request.env,
-                on_output=call.on_output,
-                approve=lambda asked: self._ask(asked, request, call),
-                cancel=call.cancel,
+                request.command, timeout=request.timeout, stdin=request.stdin, on_output=on_output, **options
             )
         return RunResult(**result.as_dict())
 
-    def start_job(self, request: JobRequest, call: Call) -> JobInfo:
-        with self._in_flight(call):
-            return self.session.jobs.start(
-                request.command,
-                cwd=request.cwd,
-                env=request.env,
-                approve=lambda asked: self._ask(asked, request, call),
+    def exec(self, request: ExecRequest) -> ExecOutcome:
+        stdin = request.stdin if request.stdin_base64 is None else b64decode(request.stdin_base64)
+        with self._command(request) as options:
+            done = self.session.exec(
+                request.command, timeout=request.timeout, stdin=stdin, user=request.user, **options
             )
+        stdout, stderr = b64encode(done.stdout).decode(), b64encode(done.stderr).decode()
+        return ExecOutcome(stdout_base64=stdout, stderr_base64=stderr, **asdict(done))
+
+    def start_job(self, request: JobRequest) -> JobInfo:
+        with self._command(request) as options:
+            return self.session.jobs.start(request.command, **options)
 
     def cancel(self) -> bool:
-        """Stops what runs, what is queued and what waits for approval. False if there was nothing."""
-        calls = self._calls.copy()
-        for call in calls:
-            call.cancel.set()
-        return bool(calls)
+        """Stops the commands that run, are queued or wait for approval. False if there was none."""
+        commands = self._commands.copy()
+        for cancel in commands:
+            cancel.set()
+        return bool(commands)
 
     def close(self) -> None:
         self.cancel()
@@ -96,14 +107,19 @@ class HostedSession:
         return pending is not None
 
     @contextmanager
-    def _in_flight(self, call: Call) -> Iterator[None]:
-        self._calls.add(call)
+    def _command(self, request: CommandOptions, emit: Emit | None = None) -> Iterator[dict[str, Any]]:
+        """Gives the arguments that all commands share, and lets `cancel` reach this one meanwhile."""
+        cancel = cancel_of(None)
+        self._commands.add(cancel)
         try:
-            yield
+            approve = partial(self._ask, request, cancel, emit)
+            yield {"cwd": request.cwd, "env": request.env, "approve": approve, "cancel": cancel}
         finally:
-            self._calls.discard(call)
+            self._commands.discard(cancel)
 
-    def _ask(self, asked: ApprovalRequest, request: JobRequest, call: Call) -> bool | Approval:
+    def _ask(
+        self, request: CommandOptions, cancel: threading.Event, emit: Emit | None, asked: ApprovalRequest
+    ) -> bool | Approval:
         reasons = "; ".join(asked.reasons)
         if not request.wait_for_approval:
             raise CommandRefused(
@@ -124,9 +140,9 @@ class HostedSession:
         self._pending[pending.question.id] = pending
         deadline = time.monotonic() + self.session.scope.get("approvals.timeout")
         try:
-            if call.on_question:
-                call.on_question(pending.question)
-            while not pending.answered.wait(0.1) and not call.cancel.is_set():
+            if emit:
+                emit("approval", pending.question.model_dump())
+            while not pending.answered.wait(0.1) and not cancel.is_set():
                 if time.monotonic() > deadline:
                     raise CommandRefused(
                         f"Nobody approved the command in time: {reasons}",
@@ -134,6 +150,6 @@ class HostedSession:
                     )
         finally:
             self._pending.pop(pending.question.id, None)
-        if call.cancel.is_set():
+        if cancel.is_set():
             return False
         return Approval.SESSION if pending.decision == "session" else pending.decision == "once"

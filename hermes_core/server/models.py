@@ -1,8 +1,9 @@
 """The bodies of requests and responses, from which the OpenAPI description is made."""
 
-from typing import Any, Literal
+import base64
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from hermes_core.wire import well_formed
 
@@ -60,8 +61,7 @@ class SessionState(Reply):
     warnings: list[str] = Field(description="The latest from its settings, plugins and backend.")
 
 
-class JobRequest(Body):
-    command: str
+class CommandOptions(Body):
     cwd: str | None = None
     env: dict[str, str] | None = None
     wait_for_approval: bool = Field(
@@ -70,9 +70,35 @@ class JobRequest(Body):
     )
 
 
-class RunRequest(JobRequest):
+class JobRequest(CommandOptions):
+    command: str
+
+
+class _AwaitedOptions(CommandOptions):
     timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False, description="Seconds.")
     stdin: str | None = None
+
+
+class RunRequest(_AwaitedOptions):
+    command: str
+
+
+class ExecRequest(_AwaitedOptions):
+    command: str | list[str] = Field(description="A script, or a program and its arguments.")
+    stdin_base64: str | None = Field(default=None, description="Input of any bytes, in place of `stdin`.")
+    user: str | None = Field(default=None, description="A name or an id, where the sandbox can switch users.")
+
+    @model_validator(mode="after")
+    def _refuse_two_inputs(self) -> Self:
+        if self.stdin is not None and self.stdin_base64 is not None:
+            raise ValueError("give stdin or stdin_base64, not both")
+        return self
+
+    @field_validator("stdin_base64")
+    @classmethod
+    def _refuse_broken_base64(cls, value: str | None) -> str | None:
+        base64.b64decode("".join((value or "").split()), validate=True)
+        return value
 
 
 class RunResult(Reply):
@@ -83,6 +109,18 @@ class RunResult(Reply):
     truncated: bool
     total_bytes: int
     cwd: str
+    notices: list[str]
+    backend: str
+    duration: float
+
+
+class ExecOutcome(Reply):
+    stdout_base64: str
+    stderr_base64: str
+    exit_code: int
+    timed_out: bool
+    cancelled: bool
+    truncated: bool
     notices: list[str]
     backend: str
     duration: float

@@ -1,5 +1,6 @@
 """The server process: its socket, its limits and its orderly end."""
 
+import asyncio
 import math
 import resource
 import signal
@@ -12,9 +13,11 @@ from anyio import to_thread
 from hermes_core.server.app import create_app
 from hermes_core.server.gateway import Gateway
 from hermes_core.server.guard import Access
+from hermes_core.sessions.awaiting import await_in_thread
 from hermes_sdk import HermesError
 
 _FILES_PER_SESSION = 16
+_LAST_READ_SECONDS = 1
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -57,14 +60,20 @@ class _Server(uvicorn.Server):
         self._gateway = gateway
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # Every running command holds a thread. With the default of 40, slow commands would block the rest.
+        # FastAPI runs the routes that are not async on 40 threads, which slow clean-ups could use up.
         to_thread.current_default_thread_limiter().total_tokens = math.inf
         await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Sessions go first, because uvicorn waits for the requests that their commands hold open.
-        await to_thread.run_sync(self._gateway.stop)
+        await await_in_thread(self._gateway.stop)
+        asyncio.get_running_loop().call_later(_LAST_READ_SECONDS, self._drop_stalled_clients)
         await super().shutdown(sockets)
+
+    def _drop_stalled_clients(self) -> None:
+        for connection in list(self.server_state.connections):
+            if connection.transport.get_write_buffer_size():
+                connection.transport.abort()
 
 
 def _allow_open_files(count: int) -> None:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 
 from hermes_core.server.calls import EventStream, while_connected
 from hermes_core.server.errors import RequestRefused
-from hermes_core.server.models import Answer, Question, RunRequest, RunResult
+from hermes_core.server.models import Answer, ExecOutcome, ExecRequest, Question, RunRequest, RunResult
 from hermes_core.server.routes.arguments import TheGateway, TheSession
 
 router = APIRouter(tags=["commands"])
@@ -23,7 +23,17 @@ async def stream(hosted: TheSession, body: RunRequest) -> EventStream:
     """Sends one JSON object a line, by `type`: any `approval` (a Question) and `output` (with `text`),
     then one `result` (a RunResult) or `error` (a Problem). Closing the connection cancels the command.
     """
-    return EventStream(partial(hosted.run, body))
+    return EventStream(
+        partial(hosted.run, body), body.timeout or hosted.session.scope.get("terminal.timeout")
+    )
+
+
+@router.post("/sessions/{session_id}/exec", name="exec")
+async def exec_process(hosted: TheSession, body: ExecRequest, request: Request) -> ExecOutcome:
+    """Runs a process beside the shell, with the shell's directory and exports. It changes neither.
+    Closing the connection cancels it.
+    """
+    return await while_connected(request.receive, partial(hosted.exec, body))
 
 
 @router.post("/sessions/{session_id}/cancel")

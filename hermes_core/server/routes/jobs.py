@@ -21,29 +21,34 @@ async def start_job(hosted: TheSession, body: JobRequest, request: Request) -> J
 
 
 @router.get("", response_model=list[JobState])
-def list_jobs(hosted: TheSession) -> list[JobInfo]:
-    return hosted.session.jobs.list()
+async def list_jobs(hosted: TheSession, request: Request) -> list[JobInfo]:
+    return await while_connected(request.receive, hosted.session.jobs.list)
 
 
 @router.get("/{job_id}", response_model=JobState)
-def get_job(hosted: TheSession, job_id: str, wait: Annotated[float, Query(ge=0, le=300)] = 0) -> JobInfo:
+async def get_job(
+    hosted: TheSession, job_id: str, request: Request, wait: Annotated[float, Query(ge=0, le=300)] = 0
+) -> JobInfo:
     """Waits up to `wait` seconds for the job to end."""
     jobs = hosted.session.jobs
-    return jobs.wait(job_id, timeout=wait) if wait else jobs.poll(job_id)
+    look = partial(jobs.wait, job_id, wait) if wait else partial(jobs.poll, job_id)
+    return await while_connected(request.receive, look)
 
 
 @router.get("/{job_id}/output")
-def read_job(
+async def read_job(
     hosted: TheSession,
     job_id: str,
+    request: Request,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(gt=0, le=_MAX_READ_BYTES)] = _MAX_READ_BYTES,
 ) -> JobText:
     """Pass `next_offset` as the next `offset` to follow the output."""
-    output = hosted.session.jobs.read(job_id, offset=offset, limit=limit)
+    output = await while_connected(request.receive, partial(hosted.session.jobs.read, job_id, offset, limit))
     return JobText(text=output.text, next_offset=output.next_offset)
 
 
 @router.delete("/{job_id}", response_model=JobState)
 def kill_job(hosted: TheSession, job_id: str) -> JobInfo:
+    """Goes on if the client leaves."""
     return hosted.session.jobs.kill(job_id)
