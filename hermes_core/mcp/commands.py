@@ -1,8 +1,6 @@
 """The tools that run commands, in the foreground and in the background."""
 
-import asyncio
-import itertools
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Annotated
 
@@ -11,6 +9,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from hermes_core.mcp import consent
+from hermes_core.mcp.order import notices, on_a_thread
 from hermes_core.sessions import Result, Session
 from hermes_core.wire import well_formed
 from hermes_sdk.jobs import JobInfo
@@ -20,7 +19,12 @@ Command = Annotated[str, Field(description="A bash command or script.")]
 Directory = Annotated[str | None, Field(description="The directory for this command alone.")]
 Seconds = Annotated[float | None, Field(gt=0, description="Seconds until the command is stopped.")]
 
-_HEARTBEAT_SECONDS = 5
+
+@dataclass(frozen=True)
+class Job(JobInfo):
+    """A background job."""
+
+    notices: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -30,11 +34,13 @@ class JobProgress:
     more_output: bool
     running: bool
     exit_code: int | None
+    notices: list[str]
 
 
 @dataclass
 class JobList:
     jobs: list[JobInfo]
+    notices: list[str]
 
 
 def add_command_tools(server: MCPServer, session: Session, max_output: int) -> None:
@@ -42,10 +48,10 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
         return consent.question(session, context, f"cd {quote_path(cwd)}\n{command}" if cwd else command)
 
     @server.tool()
-    async def terminal(
+    @on_a_thread
+    def terminal(
         command: Command,
         answer: Annotated[consent.Answer, Resolve(ask)],
-        context: Context,
         timeout: Seconds = None,
         cwd: Directory = None,
         stdin: str | None = None,
@@ -56,21 +62,20 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
         Use job_start for servers and other long work.
         """
         approve = partial(consent.approves, answer)
-        heartbeat = asyncio.create_task(_heartbeat(context))
-        try:
-            result = await session.arun(command, timeout, cwd, stdin, approve=approve, max_output=max_output)
-        finally:
-            heartbeat.cancel()
+        result = session.run(command, timeout, cwd, stdin, approve=approve, max_output=max_output)
         return Result(**well_formed(result.as_dict()))
 
     @server.tool()
+    @on_a_thread
     def job_start(
         command: Command, answer: Annotated[consent.Answer, Resolve(ask)], cwd: Directory = None
-    ) -> JobInfo:
+    ) -> Job:
         """Start a shell command in the background, with the terminal's directory and variables."""
-        return session.jobs.start(command, cwd=cwd, approve=partial(consent.approves, answer))
+        job = session.jobs.start(command, cwd=cwd, approve=partial(consent.approves, answer))
+        return Job(**asdict(job), notices=notices(session))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    @on_a_thread
     def job_output(
         id: str,
         offset: Annotated[int, Field(ge=0, description="The next_offset of the previous call.")] = 0,
@@ -80,21 +85,16 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
         job = session.jobs.wait(id, timeout=wait) if wait else session.jobs.poll(id)
         part = session.jobs.read(id, offset=offset, limit=max_output)
         more = part.next_offset < job.output_bytes
-        return JobProgress(part.text, part.next_offset, more, job.running, job.exit_code)
+        return JobProgress(part.text, part.next_offset, more, job.running, job.exit_code, notices(session))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    @on_a_thread
     def job_list() -> JobList:
         """List the background jobs."""
-        return JobList(session.jobs.list())
+        return JobList(session.jobs.list(), notices(session))
 
     @server.tool()
-    def job_kill(id: str) -> JobInfo:
+    @on_a_thread
+    def job_kill(id: str) -> Job:
         """Stop a background job and all that it started."""
-        return session.jobs.kill(id)
-
-
-async def _heartbeat(context: Context) -> None:
-    """Progress keeps a client from giving up on a long command."""
-    for seconds in itertools.count(_HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS):
-        await asyncio.sleep(_HEARTBEAT_SECONDS)
-        await context.report_progress(seconds, message=f"Running for {seconds} s")
+        return Job(**asdict(session.jobs.kill(id)), notices=notices(session))

@@ -46,14 +46,6 @@ def approves(answer: Answer, request: ApprovalRequest) -> bool:
     )
 
 
-def require(session: Session, answer: Answer, command: str) -> None:
-    """Holds a file tool to the verdict on the command that would do the same."""
-    verdict = session.explain(command)
-    request = ApprovalRequest(command, session.backend, verdict.reasons, session.cwd)
-    if verdict.decision == "deny" or (verdict.decision == "ask" and not approves(answer, request)):
-        raise CommandRefused(f"Refused: {'; '.join(verdict.reasons)}", hint="Tell the user.")
-
-
 def _can_ask(context: Context) -> bool:
     modes = context.client_capabilities.elicitation if context.client_capabilities else None
     return modes is not None and (modes.form is not None or modes.url is None)  # no mode named means forms

@@ -4,6 +4,7 @@ import base64
 import codecs
 import posixpath
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import Context, MCPServer, Resolve
@@ -11,6 +12,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from hermes_core.mcp import consent
+from hermes_core.mcp.order import notices, on_a_thread
 from hermes_core.sessions import Session
 from hermes_sdk import InputError
 from hermes_sdk.shell.quoting import quote_path
@@ -26,38 +28,51 @@ class FilePart:
     total_bytes: int
     truncated: bool
     next_offset: int
+    notices: list[str]
 
 
 @dataclass
 class FileWritten:
     path: str
     total_bytes: int
+    notices: list[str]
 
 
 def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None:
-    # Policy judges commands, so a file tool is judged as the command that would do the same.
+    # With `approve`, policy judges a file call as the command that would do the same.
     # Otherwise a model could switch approvals off by writing config.yaml.
-    def as_command(verb: str, path: str) -> str:
-        whole = path if path.startswith("~/") else posixpath.join(session.cwd, path)
-        return f"{verb} {quote_path(whole)}"
-
     def ask_to_read(path: str, context: Context) -> consent.Question:
-        return consent.question(session, context, as_command("cat", path))
+        return consent.question(session, context, f"cat {quote_path(spelled('cat', path))}")
 
     def ask_to_write(path: str, context: Context) -> consent.Question:
-        return consent.question(session, context, as_command("cat >", path))
+        return consent.question(session, context, f"cat > {quote_path(spelled('cat >', path))}")
+
+    def spelled(verb: str, path: str) -> str:
+        """In full where that changes the verdict, so that a rule about `/srv/keys/*` holds in /srv too."""
+        whole = path if path.startswith("~/") else posixpath.join(session.cwd, path)
+        verdicts = {session.explain(f"{verb} {quote_path(each)}").decision for each in {path, whole}}
+        return whole if len(verdicts) > 1 else path
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    @on_a_thread
     def read_file(
         path: FilePath,
         answer: Annotated[consent.Answer, Resolve(ask_to_read)],
         offset: Annotated[int, Field(ge=0, description="The next_offset of the previous call.")] = 0,
     ) -> FilePart:
         """Read a file where the terminal runs. A long one comes in parts, and binary data as base64."""
-        consent.require(session, answer, as_command("cat", path))
-        return _part(session.read_file(path), offset, max_output)
+        path, approve = spelled("cat", path), partial(consent.approves, answer)
+        data = session.read_file(path, offset, max_output + 1, approve=approve)
+        size = offset + len(data)
+        if len(data) > max_output:
+            size = max(size, session.file_size(path))  # a file in /proc claims to be empty
+        elif offset and not data:
+            size = session.file_size(path)
+        content, encoding, used = _part(data, max_output)
+        return FilePart(content, encoding, size, used < len(data), offset + used, notices(session))
 
     @server.tool(annotations=ToolAnnotations(idempotent_hint=True))
+    @on_a_thread
     def write_file(
         path: FilePath,
         content: str,
@@ -69,18 +84,16 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
             data = content.encode() if encoding == "utf-8" else base64.b64decode(content, validate=True)
         except ValueError as error:
             raise InputError(f"The content is not valid {encoding}: {error}") from error
-        consent.require(session, answer, as_command("cat >", path))
-        session.write_file(path, data)
-        return FileWritten(path, len(data))
+        session.write_file(spelled("cat >", path), data, approve=partial(consent.approves, answer))
+        return FileWritten(path, len(data), notices(session))
 
 
-def _part(data: bytes, offset: int, limit: int) -> FilePart:
-    chunk = data[offset : offset + limit]
-    encoding: Encoding = "utf-8"
+def _part(data: bytes, limit: int) -> tuple[str, Encoding, int]:
+    """The content, its encoding, and how many bytes of `data` it holds."""
     try:
         # A character that the limit cuts in two is left for the next part.
-        content, used = codecs.utf_8_decode(chunk, "strict", offset + limit >= len(data))
+        content, used = codecs.utf_8_decode(data[:limit], "strict", len(data) <= limit)
+        return content, "utf-8", used
     except UnicodeDecodeError:
-        chunk = chunk[: limit * 3 // 4]
-        content, used, encoding = base64.b64encode(chunk).decode(), len(chunk), "base64"
-    return FilePart(content, encoding, len(data), offset + used < len(data), offset + used)
+        data = data[: limit * 3 // 4]
+        return base64.b64encode(data).decode(), "base64", len(data)

@@ -1,5 +1,7 @@
 """The server: one session, whose backend the settings chose before the model had a say."""
 
+import asyncio
+import itertools
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -9,26 +11,41 @@ from mcp.types import CallToolResult, InputRequiredResult
 from hermes_core import __version__
 from hermes_core.mcp.commands import add_command_tools
 from hermes_core.mcp.files import add_file_tools
+from hermes_core.mcp.order import Order, notices
 from hermes_core.sessions import Session
 from hermes_core.wire import well_formed
 from hermes_sdk import HermesError
 
+_HEARTBEAT_SECONDS = 5
+
 
 def create_server(session: Session, max_output: int) -> MCPServer:
-    server = _Server(
-        "hermes-terminal",
-        version=__version__,
-        instructions=well_formed(session.prompt_hints()),
-        log_level="WARNING",
-    )
+    server = _Server(session)
     add_command_tools(server, session, max_output)
     add_file_tools(server, session, max_output)
     return server
 
 
 class _Server(MCPServer):
+    def __init__(self, session: Session) -> None:
+        instructions = well_formed(session.prompt_hints())
+        super().__init__(
+            "hermes-terminal", version=__version__, instructions=instructions, log_level="WARNING"
+        )
+        self._session = session
+        self._order = Order()
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        heartbeat = asyncio.create_task(_heartbeat(context))
+        try:
+            return await self._order.call(name, lambda: self._call(name, arguments, context))
+        finally:
+            heartbeat.cancel()
+
+    async def _call(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None
     ) -> CallToolResult | InputRequiredResult:
         # The SDK drops unknown arguments, so a model would believe that its `backend` or `workdir` was used.
         for tool in await self.list_tools():
@@ -42,5 +59,14 @@ class _Server(MCPServer):
         except UnexpectedToolError as crash:
             # The SDK hides the text of exceptions that it does not know. Ours are written to be read.
             if isinstance(crash.__cause__, HermesError):
-                raise ToolError(well_formed(str(crash.__cause__))) from None
+                lines = [well_formed(str(crash.__cause__)), *notices(self._session)]
+                raise ToolError("\n".join(lines)) from None
             raise
+
+
+async def _heartbeat(context: Context[Any, Any] | None) -> None:
+    """Progress keeps a client from giving up on a long call, or on one that waits for its turn."""
+    for seconds in itertools.count(_HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS):
+        await asyncio.sleep(_HEARTBEAT_SECONDS)
+        if context:
+            await context.report_progress(seconds, message=f"Running for {seconds} s")
