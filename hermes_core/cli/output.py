@@ -1,9 +1,11 @@
 """What every command prints alike. Messages go to standard error, and all text stays plain text."""
 
 import json
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from hermes_sdk import HermesError
 
@@ -26,7 +28,19 @@ def report(error: HermesError) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=str))
+    print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+@contextmanager
+def dropping_output_at_a_signal() -> Iterator[None]:
+    """Python would wait at its exit until a reader has taken what is still in its buffers."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for descriptor in (1, 2):
+            os.dup2(nowhere, descriptor)
+        raise
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from hermes_core.cli.asking import ask_in_terminal, can_ask
-from hermes_core.cli.output import print_json, report, warn
-from hermes_core.sessions import Result, open_session
+from hermes_core.cli.output import dropping_output_at_a_signal, print_json, report, warn
+from hermes_core.sessions import Result, Session, open_session
 from hermes_sdk import CommandRefused, HermesError
 
 COULD_NOT_RUN, REFUSED, INTERRUPTED, BROKEN_PIPE = 125, 126, 130, 141
@@ -45,22 +45,22 @@ def run(
     # A stored session keeps its own directory, so there --cwd is for this command alone.
     start, visit = (cwd, None) if session_id is None else (None, cwd)
     try:
-        session = open_session(backend, None, session_id, start, approve=approve, notify=warn, launch=ctx.obj)
-        try:
-            result = session.run(
-                script_of(command),
-                timeout,
-                visit,
-                # Unbuffered, since a thread may still be reading it when Python exits.
-                stdin=os.fdopen(0, "rb", buffering=0, closefd=False) if stdin else None,
-                on_bytes=None if as_json else _write,
+        with dropping_output_at_a_signal():
+            session = open_session(
+                backend, None, session_id, start, approve=approve, notify=warn, launch=ctx.obj
             )
-            _show(result, as_json)
-        finally:
             try:
-                session.close()
-            except HermesError as error:  # the command's own outcome stands
-                warn(f"{error.message} `hermes sandboxes prune` tries again.")
+                result = session.run(
+                    script_of(command),
+                    timeout,
+                    visit,
+                    # Unbuffered, since a thread may still be reading it when Python exits.
+                    stdin=os.fdopen(0, "rb", buffering=0, closefd=False) if stdin else None,
+                    on_bytes=None if as_json else _write,
+                )
+                _show(result, as_json)
+            finally:
+                _close(session)
     except HermesError as error:
         report(error)
         raise typer.Exit(REFUSED if isinstance(error, CommandRefused) else COULD_NOT_RUN) from None
@@ -78,6 +78,13 @@ def run(
 
 def script_of(arguments: list[str]) -> str:
     return arguments[0] if len(arguments) == 1 else shlex.join(arguments)
+
+
+def _close(session: Session) -> None:
+    try:
+        session.close()
+    except HermesError as error:  # the command's own outcome stands
+        warn(f"{error.message} `hermes sandboxes prune` tries again.")
 
 
 def _write(data: bytes) -> None:

@@ -17,13 +17,16 @@ def shell(
     cwd: Annotated[str | None, typer.Option(metavar="DIR", help="Where to start.")] = None,
 ) -> None:
     """Open a prompt on one live session."""
-    from hermes_core.cli.output import warn
+    from hermes_core.cli.output import dropping_output_at_a_signal, warn
     from hermes_core.cli.shell.loop import Shell
     from hermes_core.sessions import open_session
 
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, _hang_up)
-    with open_session(backend, session_id=session_id, cwd=cwd, notify=warn, launch=ctx.obj) as session:
+    with (
+        dropping_output_at_a_signal(),
+        open_session(backend, session_id=session_id, cwd=cwd, notify=warn, launch=ctx.obj) as session,
+    ):
         status = Shell(session, interactive=sys.stdin.isatty()).run()
     raise typer.Exit(status)
 

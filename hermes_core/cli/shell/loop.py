@@ -76,7 +76,8 @@ class Shell:
 
         def interrupt(number: int, frame: object) -> None:
             self._line_open = True  # the terminal has echoed ^C
-            if cancel.is_set():  # the first one went unheard, as it does while a sandbox is created
+            # A script ends here anyway. At a prompt, the first one went unheard: the output may be blocked.
+            if cancel.is_set() or not self._interactive:
                 raise KeyboardInterrupt
             cancel.set()
 
