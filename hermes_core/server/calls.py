@@ -53,23 +53,28 @@ class Upload:
     """A request's body as a binary file. One that breaks off raises, and so never seems complete."""
 
     def __init__(self, receive: Receive) -> None:
-        self.read = blocking(self._read, self)
+        self._fill = blocking(self._receive_up_to, self)
         self._receive = receive
         self._unread = bytearray()
         self._more = True
 
-    async def _read(self, size: int) -> bytes:
+    def read(self, size: int) -> bytes:
+        self._fill(size)
+        data, self._unread = self._unread[:size], self._unread[size:]
+        return bytes(data)
+
+    async def _receive_up_to(self, size: int) -> None:
+        """Returns no data, which its task would keep until the garbage collector next runs."""
         while self._more and len(self._unread) < size:
             try:
-                message = await asyncio.wait_for(self._receive(), STALL_SECONDS)
+                async with asyncio.timeout(STALL_SECONDS):
+                    message = await self._receive()
             except TimeoutError:
                 raise RequestRefused(408, "The client stopped sending.", hint="Send it again.") from None
             if message["type"] == "http.disconnect":
                 raise Cancelled("The client has left.")
             self._unread += message.get("body", b"")
             self._more = message.get("more_body", False)
-        data, self._unread = self._unread[:size], self._unread[size:]
-        return bytes(data)
 
 
 class _Streamed(Response):
