@@ -1,21 +1,16 @@
 import http.client
+import json
 import os
-import re
 import zlib
-from pathlib import Path
 
 import pytest
 
-from tests.doors.wire import begin_request
+from tests.doors.wire import begin_request, peak_memory
 from tests.support.doors import serving
-from tests.support.machine import wait_until
+from tests.support.machine import wait_until, write
 from tests.support.processes import SOAK
 
 MB = 1_000_000
-
-
-def peak_memory(process):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
 
 
 def test_a_large_file_passes_in_flat_memory(machine):
@@ -83,14 +78,14 @@ def test_a_download_that_fails_halfway_does_not_look_complete(gateway, machine, 
             response.read()
 
 
-def test_a_client_that_leaves_ends_its_download(gateway, machine):
-    session = gateway.open()
-    with (machine.work / "huge").open("wb") as file:
-        file.truncate(100_000 * MB)
-    with begin_request(gateway, "GET", f"{session}/files?path=huge") as client:
+def test_a_client_that_leaves_cancels_its_download(gateway, machine):
+    write(machine.home / "config.yaml", "audit: {enabled: true}")
+    session, log = gateway.open(), machine.home / "logs/audit.jsonl"
+    (machine.work / "big").write_bytes(bytes(30 * MB))
+    with begin_request(gateway, "GET", f"{session}/files?path=big") as client:
         assert client.recv(12) == b"HTTP/1.1 200"
-    wait_until(lambda: not gateway.get(session).json()["busy"])
-    (machine.work / "huge").unlink()
+    wait_until(log.read_text)
+    assert json.loads(log.read_text())["cancelled"]
 
 
 @pytest.mark.parametrize("mishap", ["client leaves", "session closed", "gateway stopped"])

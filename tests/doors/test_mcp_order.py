@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.doors.wire import pipeline
+from tests.doors.wire import peak_memory, pipeline
 from tests.support.doors import teardowns
 from tests.support.machine import wait_until, write
 from tests.support.processes import running, unique_sleep
@@ -116,15 +116,16 @@ def test_a_rule_about_a_whole_path_holds_for_a_relative_one(machine):
 
 
 def test_a_part_of_a_huge_file_is_read_without_the_rest(client, machine):
+    size, before = 200_000_000, peak_memory(client.process)
     with (machine.work / "huge").open("wb") as file:
-        file.seek(10**11)
+        file.seek(size)
         file.write(b"end")
-    assert client.call("read_file", path="huge")["total_bytes"] == 10**11 + 3
-    last = client.call("read_file", path="huge", offset=10**11)
+    assert client.call("read_file", path="huge")["total_bytes"] == size + 3
+    last = client.call("read_file", path="huge", offset=size)
     assert (last["content"], last["truncated"]) == ("end", False)
-    beyond = client.call("read_file", path="huge", offset=10**12)
-    assert (beyond["content"], beyond["total_bytes"]) == ("", 10**11 + 3)
-    (machine.work / "huge").unlink()
+    beyond = client.call("read_file", path="huge", offset=2 * size)
+    assert (beyond["content"], beyond["total_bytes"]) == ("", size + 3)
+    assert peak_memory(client.process) - before < size / 2
 
 
 def test_whichever_tool_comes_next_says_that_the_sandbox_was_stopped(machine, box):

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.support.doors import TOKEN
 from tests.support.machine import HERMES
@@ -23,6 +25,10 @@ def begin_request(gateway, method, path, body=b"", *, length=None, version="1.1"
     )
     client.sendall(head.encode() + body)
     return client
+
+
+def peak_memory(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
 
 
 def wait_until_still(measure):
