@@ -2,7 +2,6 @@
 
 import base64
 import codecs
-import posixpath
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal
@@ -14,8 +13,8 @@ from pydantic import Field
 from hermes_core.mcp import consent
 from hermes_core.mcp.order import notices, on_a_thread
 from hermes_core.sessions import Session
+from hermes_core.sessions.file_calls import file_command
 from hermes_sdk import InputError
-from hermes_sdk.shell.quoting import quote_path
 
 Encoding = Literal["utf-8", "base64"]
 FilePath = Annotated[str, Field(description="Absolute, below ~, or relative to the terminal's directory.")]
@@ -42,16 +41,10 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
     # With `approve`, policy judges a file call as the command that would do the same.
     # Otherwise a model could switch approvals off by writing config.yaml.
     def ask_to_read(path: str, context: Context) -> consent.Question:
-        return consent.question(session, context, f"cat {quote_path(spelled('cat', path))}")
+        return consent.question(session, context, file_command("cat", path, session.cwd, session.explain))
 
     def ask_to_write(path: str, context: Context) -> consent.Question:
-        return consent.question(session, context, f"cat > {quote_path(spelled('cat >', path))}")
-
-    def spelled(verb: str, path: str) -> str:
-        """In full where that changes the verdict, so that a rule about `/srv/keys/*` holds in /srv too."""
-        whole = path if path.startswith("~/") else posixpath.join(session.cwd, path)
-        verdicts = {session.explain(f"{verb} {quote_path(each)}").decision for each in {path, whole}}
-        return whole if len(verdicts) > 1 else path
+        return consent.question(session, context, file_command("cat >", path, session.cwd, session.explain))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
     @on_a_thread
@@ -61,8 +54,7 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
         offset: Annotated[int, Field(ge=0, description="The next_offset of the previous call.")] = 0,
     ) -> FilePart:
         """Read a file where the terminal runs. A long one comes in parts, and binary data as base64."""
-        path, approve = spelled("cat", path), partial(consent.approves, answer)
-        data = session.read_file(path, offset, max_output + 1, approve=approve)
+        data = session.read_file(path, offset, max_output + 1, approve=partial(consent.approves, answer))
         size = offset + len(data)
         if len(data) > max_output:
             size = max(size, session.file_size(path))  # a file in /proc claims to be empty
@@ -84,7 +76,7 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
             data = content.encode() if encoding == "utf-8" else base64.b64decode(content, validate=True)
         except ValueError as error:
             raise InputError(f"The content is not valid {encoding}: {error}") from error
-        session.write_file(spelled("cat >", path), data, approve=partial(consent.approves, answer))
+        session.write_file(path, data, approve=partial(consent.approves, answer))
         return FileWritten(path, len(data), notices(session))
 
 

@@ -29,8 +29,10 @@ async def await_in_thread(call: Callable[[], T]) -> T:
         await finished.wait()
     except asyncio.CancelledError:
         cancel.set()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(finished.wait(), _STOP_SECONDS)
+        loop.call_later(_STOP_SECONDS, finished.set)
+        while not finished.is_set():
+            with suppress(asyncio.CancelledError):  # anyio cancels again at every step
+                await finished.wait()
         raise
     return task.result()
 
@@ -42,7 +44,7 @@ def blocking(callback: Any, owner: object) -> Any:
     loop = asyncio.get_running_loop()
 
     async def attend(*arguments: Any) -> Any:
-        _callback.set((owner, asyncio.current_task()))
+        _callback.set((owner, id(asyncio.current_task())))  # the task itself would make a cycle
         return await callback(*arguments)
 
     def call(*arguments: Any) -> Any:
@@ -58,4 +60,4 @@ def blocking(callback: Any, owner: object) -> Any:
 
 def is_callback_of(owner: object) -> bool:
     """Whether a call of `owner` is waiting for this very task."""
-    return _callback.get(None) == (owner, asyncio.current_task())
+    return _callback.get(None) == (owner, id(asyncio.current_task()))

@@ -1,11 +1,13 @@
 """The file calls of a session."""
 
 import os
+import posixpath
 import threading
 from collections.abc import Callable
 from shlex import quote
 from typing import IO, TypeVar
 
+from hermes_core.policy.approval import Verdict
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.listener import Guarded
 from hermes_core.sessions.operations import Operation, Operations
@@ -44,7 +46,7 @@ class FileCalls:
             approve: Has policy judge the call as `cat PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`.
         """
-        operation = _operation("read_file", f"cat {_word(path)}", cancel, approve)
+        operation = _operation("read_file", self._judged("cat", path, approve), cancel, approve)
         return self._on_files(operation, lambda files: files.read(path, offset, length))
 
     def stream_file(
@@ -67,7 +69,7 @@ class FileCalls:
             approve: Has policy judge the call as `cat PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`.
         """
-        operation = _operation("read_file", f"cat {_word(path)}", cancel, approve)
+        operation = _operation("read_file", self._judged("cat", path, approve), cancel, approve)
         operation.callback = guarded = Guarded(write)
         self._on_files(operation, lambda files: files.stream(path, guarded, offset, length))
 
@@ -87,7 +89,7 @@ class FileCalls:
             approve: Has policy judge the call as `cat > PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`. The file is then either old or new.
         """
-        operation = _operation("write_file", f"cat > {_word(path)}", cancel, approve)
+        operation = _operation("write_file", self._judged("cat >", path, approve), cancel, approve)
         self._on_files(operation, lambda files: files.write(path, data))
 
     def file_size(self, path: AnyPath, *, cancel: threading.Event | None = None) -> int:
@@ -148,8 +150,23 @@ class FileCalls:
         operation = _operation("download", f"cp -R :{_word(path)} {quote(os.fspath(host_path))}", cancel)
         return self._on_files(operation, lambda files: files.download(path, host_path, progress))
 
+    def _judged(self, verb: str, path: AnyPath, approve: Approve | None) -> str:
+        if not approve:
+            return f"{verb} {_word(path)}"
+        operations, cwd = self._operations, self._operations.lifecycle.cwd
+        return file_command(
+            verb, path, cwd, lambda command: operations.gate.judge(operations.plan, command, cwd)
+        )
+
     def _on_files(self, operation: Operation, work: Callable[[Files], T]) -> T:
         return self._operations.perform(operation, lambda sandbox: work(sandbox.files))
+
+
+def file_command(verb: str, path: AnyPath, cwd: str, judge: Callable[[str], Verdict]) -> str:
+    """With the whole path where that is stricter, so that a rule about `/srv/keys/*` holds in /srv too."""
+    whole = path if os.fspath(path).startswith("~/") else posixpath.normpath(posixpath.join(cwd, path))
+    commands = [f"{verb} {_word(each)}" for each in (path, whole)]
+    return max(commands, key=lambda command: ("allow", "ask", "deny").index(judge(command).decision))
 
 
 def _operation(

@@ -102,5 +102,5 @@ def test_a_half_sent_file_replaces_nothing(gateway, machine, mishap):
             assert client.recv(12) == b"HTTP/1.1 409"
     if mishap == "client leaves":
         wait_until(lambda: not gateway.get(session).json()["busy"])
-        assert os.listdir(machine.work) == ["kept"]
+    wait_until(lambda: os.listdir(machine.work) == ["kept"])
     assert kept.read_text() == "old"

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import inspect
 
+import anyio
 import pytest
 
 from hermes_core import (
@@ -106,3 +107,13 @@ def test_an_async_callback_that_uses_its_own_shell_gets_an_error():
 def test_a_session_that_was_not_awaited_says_so():
     with pytest.raises(InputError, match="not open yet"):
         open_async_session().cwd  # noqa: B018
+
+
+def test_a_task_that_is_cancelled_again_and_again_still_waits_for_its_command_to_stop():
+    async def main():
+        async with open_async_session() as session:
+            with anyio.move_on_after(0.3):
+                await session.run("sleep 60")
+            assert not session.busy
+
+    asyncio.run(main())

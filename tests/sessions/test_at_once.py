@@ -1,5 +1,6 @@
 """A session does several things at once, and every wait can be given up."""
 
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import pytest
 
 from hermes_core import Cancelled, CommandRefused, InputError, Unsupported, open_session
 from hermes_core.sessions.leases import Lease
-from tests.support.machine import wait_until
+from tests.support.machine import wait_until, write
 from tests.support.plugins import directory_plugin, provider_source
 from tests.support.processes import require_bwrap
 from tests.support.recording import Box
@@ -194,3 +195,26 @@ def test_a_replacement_waits_for_the_running_command(machine, pool):
         assert not box.events("cleanup")
         (box.disks()[0] / "go").touch()
         assert running.result().output == "done\n" and "settings changed" in later.result().notices[0]
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_close_in_the_middle_of_a_write_leaves_nothing(machine, pool, bare):
+    box, (source, sink) = Box(machine, bare=bare), os.pipe()
+    with open_session() as session, open(source, "rb") as reader, open(sink, "wb") as writer:
+        writing = pool.submit(session.write_file, "f", reader)
+        writer.write(bytes(4 << 20))
+        wait_until(
+            lambda: [path for path in box.root.glob("disks/*/.hermes-part-*/data") if path.stat().st_size]
+        )
+        session.close()
+        assert not any(box.disks()[0].iterdir())
+        writer.close()
+        assert isinstance(writing.exception(), Cancelled)
+
+
+def test_a_file_call_is_judged_by_its_whole_path_too(machine):
+    write(machine.work / "keys" / "a", "secret")
+    with open_session(overlay={"approvals.deny": [f"cat {machine.work}/keys/*"]}) as session:
+        for path in ("keys/a", "./keys/../keys/a"):
+            with pytest.raises(CommandRefused):
+                session.read_file(path, approve=lambda request: True)

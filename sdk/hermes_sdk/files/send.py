@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from hermes_sdk._waiting import Task, Waiting
-from hermes_sdk.environment import ShellEnvironment
+from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import Cancelled, HermesError
 from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
 from hermes_sdk.files.remote import MAKE_SCRATCH, TEMPORARY, run_script, unique_name
@@ -120,15 +120,23 @@ def remove_scratch(environment: ShellEnvironment, locate: str, **words: object) 
 
 @contextmanager
 def removed_on_failure(environment: ShellEnvironment, locate: str, **words: object) -> Iterator[None]:
+    unfinished = runtime_of(environment).unfinished
+
+    def remove() -> None:
+        remove_scratch(environment, locate, **words)
+        unfinished.discard(remove)
+
+    unfinished.add(remove)
     try:
         yield
     except BaseException as error:
         try:
             # The cancel that led here must not stop this, but a busy shell must not hold it up either.
             with Waiting(None, time.monotonic()):
-                remove_scratch(environment, locate, **words)
+                remove()
         except Cancelled:
-            Task(lambda: remove_scratch(environment, locate, **words), "clean-up")
+            Task(remove, "clean-up")
         except HermesError as second:
             error.add_note(second.message)
         raise
+    unfinished.discard(remove)

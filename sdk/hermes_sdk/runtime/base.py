@@ -5,6 +5,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Generic, Protocol, TypeVar
 
 from hermes_sdk._forks import require_process
@@ -42,6 +43,9 @@ class Runtime(ABC, Generic[V]):
         self.own_execute: Callable[..., Mapping[str, Any]] | None = None
         """The vendor's override of `execute`. Everything must pass through it, and so takes turns."""
         self.closed = False
+        self.unfinished: set[Callable[[], object]] = set()
+        """Removes what a transfer would leave behind if `disconnect` came now."""
+        self._closing_thread = 0
         self._engine: Engine | None = None
         self._carried: ShellState | None = None
         self._runner: Runner | None = None
@@ -144,6 +148,11 @@ class Runtime(ABC, Generic[V]):
         while self._active and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS / 10)
         with self._turn, Waiting():
+            self._closing_thread = threading.get_ident()
+            while self.unfinished:
+                with suppress(Exception):  # the sandbox may be gone
+                    self.unfinished.pop()()
+            self._closing_thread = 0
             try:
                 self._drop_engine()
             finally:
@@ -172,7 +181,7 @@ class Runtime(ABC, Generic[V]):
         """Every wait within `work` ends with the request's cancel, which `disconnect` sets too."""
         key = object()
         with self._lock:
-            if self.closed:
+            if self.closed and not request.cancel.is_set() and threading.get_ident() != self._closing_thread:
                 raise BackendError("This environment is closed.", hint="Create a new one.")
             self._active[key] = request
         try:
