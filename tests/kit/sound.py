@@ -6,10 +6,11 @@ import subprocess
 
 import pytest
 
-from hermes_sdk import SandboxInfo, StreamEnvironment, TerminalEnvironmentProvider
+from hermes_sdk import Capability, SandboxInfo, StreamEnvironment, TerminalEnvironmentProvider
 from tests.support.processes import require_bwrap
 
 TOKEN = "KIT_TEST_TOKEN"
+PARALLEL = frozenset({Capability.PARALLEL})
 
 
 class Shell(StreamEnvironment):

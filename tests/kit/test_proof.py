@@ -8,6 +8,8 @@ from hermes_sdk.testing.checks import CHECKS, provider
 from hermes_sdk.testing.runner import Runner
 from hermes_sdk.testing.trial import PATIENCE, Trial
 from tests.kit.broken import CATALOGUE, packages
+from tests.kit.broken.entry import rewriting
+from tests.kit.sound import PARALLEL, BusyboxJail, Duck, Host, Jail, variant
 
 BY_ID = {check.id: check for check in CHECKS}
 
@@ -56,3 +58,29 @@ def test_there_are_enough_checks_and_no_two_alike():
 @pytest.mark.parametrize("check_id", [name for name in BY_ID if name.startswith(("manifest.", "packaging."))])
 def test_the_distribution_that_the_broken_ones_vary_is_sound(check_id):
     assert run(packages.installed(), check_id).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("make", "remedy"),
+    [
+        (BusyboxJail, "Put perl in the image"),
+        (variant(Host, environment=Duck), "If a second call can run during the first, declare"),
+        (variant(rewriting(str), capabilities=PARALLEL), "overrides `execute`. Move that code"),
+    ],
+    ids=["no perl", "calls", "override"],
+)
+def test_a_backend_that_takes_turns_is_told_why_and_fails_no_level(make, remedy):
+    outcome = run(make, "parallel.no_turns")
+
+    assert outcome.status == "lacking"
+    assert remedy in outcome.detail
+
+
+@pytest.mark.parametrize("check_id", [name for name in BY_ID if name.startswith("parallel.")])
+@pytest.mark.parametrize("environment", [Host.environment, Duck], ids=["stream", "calls"])
+def test_a_true_declaration_is_checked_and_passes(environment, check_id):
+    assert run(variant(Host, environment=environment, capabilities=PARALLEL), check_id).status == "passed"
+
+
+def test_one_stream_into_a_sandbox_with_perl_takes_no_turns():
+    assert run(Jail, "parallel.no_turns").status == "passed"

@@ -4,12 +4,16 @@ import math
 import shlex
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from hermes_sdk.adapter import adapt
+from hermes_sdk.environment import runtime_of
+from hermes_sdk.provider import Capability
+from hermes_sdk.results import ExecResult
 from hermes_sdk.scope import ProviderScope
+from hermes_sdk.shell.request import Request
 from hermes_sdk.testing.failures import Failure, require, show
 from hermes_sdk.testing.watchdog import Hung, Watchdog
 
@@ -21,13 +25,22 @@ class Sandbox:
     """`raw` is what the provider returned, and `shell` is the same as the core uses it."""
 
     def __init__(
-        self, raw: Any, arguments: Mapping[str, Any], scope: ProviderScope, watchdog: Watchdog, patience: int
+        self,
+        raw: Any,
+        arguments: Mapping[str, Any],
+        scope: ProviderScope,
+        capabilities: Collection[Capability],
+        watchdog: Watchdog,
+        patience: int,
     ) -> None:
         self.raw = raw
         self.arguments = arguments
         self.task_id: str = arguments["task_id"]
         self.patience = patience
-        self.shell = adapt(raw, cwd=arguments["cwd"], timeout=arguments["timeout"], scope=scope)
+        self.shell = adapt(
+            raw, cwd=arguments["cwd"], timeout=arguments["timeout"], scope=scope, capabilities=capabilities
+        )
+        self.runtime = runtime_of(self.shell)
         self.dir = ""
         self.start_dir = ""
         self.answered = False
@@ -79,6 +92,26 @@ class Sandbox:
                 wanted += f" and output {show(output)}"
             raise Failure(f"{show(command)} gives {wanted}", summarize(result))
         return result
+
+    def begin_process(self, command: str, timeout: int | None = None, **options: Any) -> Future[ExecResult]:
+        """Starts a process beside the shell without waiting for it."""
+        request = Request.checked(command, timeout or self.patience, **options).as_process()
+        return self._watchdog.start(lambda: self.runtime.exec(request))
+
+    def exec(self, command: str, timeout: int | None = None, **options: Any) -> ExecResult:
+        running = self.begin_process(command, timeout, **options)
+        return self.finish(running, f"the process {show(command)}", timeout or self.patience)
+
+    def expect_process(
+        self, command: str, stdout: bytes = b"", stderr: bytes = b"", code: int = 0, **options: Any
+    ) -> None:
+        done = self.exec(command, **options)
+        require(
+            (done.stdout, done.stderr, done.exit_code, done.timed_out) == (stdout, stderr, code, False),
+            f"the process {show(command)} gives exit code {code}, stdout {show(stdout)} "
+            f"and stderr {show(stderr)}",
+            summarize_process(done),
+        )
 
     def output(self, command: str, **options: Any) -> str:
         """The output of a command that must succeed."""
@@ -151,3 +184,8 @@ class Sandbox:
 def summarize(result: Result) -> str:
     ending = "timed out, " if result["timed_out"] else ""
     return f"{ending}exit code {result['exit_code']} and output {show(result['output'])}"
+
+
+def summarize_process(done: ExecResult) -> str:
+    ending = "timed out, " if done.timed_out else ""
+    return f"{ending}exit code {done.exit_code}, stdout {show(done.stdout)} and stderr {show(done.stderr)}"

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hermes_sdk.provider import TerminalEnvironmentProvider
+from hermes_sdk.provider import TerminalEnvironmentProvider, declared_capabilities
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
 from hermes_sdk.testing.plugin import Plugin
@@ -187,6 +187,7 @@ class Trial:
         return self._no_sandbox
 
     def _create(self, provider: TerminalEnvironmentProvider, arguments: dict[str, Any]) -> Sandbox:
+        capabilities = self.ask(partial(declared_capabilities, provider), "capabilities")
         self._task_ids.add(arguments["task_id"])
         create = partial(provider.create_environment, **arguments)
         try:
@@ -194,7 +195,7 @@ class Trial:
         except Hung:
             self.problems.append(f"Creating {arguments['task_id']} hung, so it may yet come to exist.")
             raise
-        box = Sandbox(raw, arguments, provider.scope, self.watchdog, self.patience)
+        box = Sandbox(raw, arguments, provider.scope, capabilities, self.watchdog, self.patience)
         self._sandboxes.append(box)
         return box
 

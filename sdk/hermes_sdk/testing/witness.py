@@ -13,17 +13,24 @@ class Witness:
     It gives up when its directory is removed, or after two minutes, so it cannot outlast the kit for long.
     """
 
-    def __init__(self, box: Sandbox, name: str = "witness", *, ignores_term: bool = False) -> None:
+    def __init__(
+        self, box: Sandbox, name: str = "witness", *, ignores_term: bool = False, hears_urg: bool = False
+    ) -> None:
         self._box = box
         self._name = name
         self._path = shlex.quote(f"{box.dir}/{name}")
         script = (
             ('trap "" TERM; ' if ignores_term else "")
+            + ('trap \': >"$1.ask"\' URG; echo $$ >"$1.pid"; ' if hears_urg else "")
             + ': >"$1.up"; i=0; while [ -e "$1.up" ] && [ $i -lt 1200 ]; do '
             'if [ -e "$1.ask" ]; then : >"$1.alive"; exit; fi; sleep 0.1; i=$((i+1)); done'
         )
         self.command = f"sh -c {shlex.quote(script)} sh {self._path}"
         self.wait_until_up = f"until [ -e {self._path}.up ]; do sleep 0.05; done"
+
+    def pid(self) -> int:
+        """Of one that `hears_urg`, which takes that signal for the question."""
+        return int(self._box.output(f"cat {self._path}.pid"))
 
     def dismiss(self) -> None:
         self._box.expect(f": >{self._path}.ask")

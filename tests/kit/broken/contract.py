@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 
+from hermes_sdk import Capability
 from tests.kit.broken.entry import Broken, distorting, executing, raising
 from tests.kit.sound import Duck, Host, Shell, variant
 
@@ -110,6 +111,8 @@ BROKEN = [
     Broken("calls itself docker", "provider.name_not_reserved", host(name="docker")),
     Broken("describes itself with None", "provider.descriptions", host(description=None)),
     Broken("starts in a relative directory", "provider.default_cwd", host(default_cwd="work")),
+    Broken("names its capabilities in text", "provider.capabilities", host(capabilities={"parallel"})),
+    Broken("has one capability, in no set", "provider.capabilities", host(capabilities=Capability.PARALLEL)),
     Broken(
         "takes no unknown keywords",
         "provider.unknown_keywords",

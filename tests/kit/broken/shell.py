@@ -200,12 +200,12 @@ BROKEN = [
     Broken("hands on unread input", "stdin.unread", hands_on_unread_input),
     Broken(
         "drops NUL from input",
-        "stdin.binary files.binary",
+        "stdin.binary",
         with_option("stdin_data", lambda d: as_bytes(d).replace(b"\0", b"")),
     ),
     Broken(
         "cuts long input",
-        "stdin.large files.large",
+        "stdin.large",
         with_option("stdin_data", lambda d: as_bytes(d)[:65_536]),
     ),
     Broken("strips output", "bytes.whitespace", with_output(str.strip)),
@@ -297,15 +297,6 @@ BROKEN = [
         kills_jobs_when(lambda r: True),
         hangs=True,
     ),
-    Broken("expands $? on the host", "jobs.exit_code", replacing("$?", "0")),
-    Broken("expands variables on the host", "jobs.inherits_state", replacing("$KIT_JOB", "")),
-    Broken("drops a job's standard error", "jobs.output", replacing(".out 2>&1", ".out 2>/dev/null")),
-    Broken("cannot send signals", "jobs.kill", replacing("hermes_sweep ", ": ")),
     Broken("loses files between commands", "files.shared_with_commands", followed_by("rm -f note")),
-    Broken("never replaces a file", "files.overwrite", replacing("mv -f", "mv -n")),
-    Broken("does not quote paths", "files.odd_names", replacing('"$path"', "$path")),
-    Broken(
-        "creates what it is asked to read", "files.missing", replacing('fail "no such file"', ': >"$path"')
-    ),
     Broken("has no executable files", "files.tree", followed_by("chmod -x tree/bin/tool")),
 ]

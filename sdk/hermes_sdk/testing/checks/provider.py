@@ -6,11 +6,11 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 from unittest import mock
 
-from hermes_sdk.provider import BUILTIN_BACKEND_NAMES, SandboxInfo
+from hermes_sdk.provider import BUILTIN_BACKEND_NAMES, Capability, SandboxInfo
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.watchdog import THREAD_NAME
@@ -107,6 +107,17 @@ def default_cwd(trial: Trial) -> None:
     value = _member(trial, "default_cwd")
     valid = value is None or (isinstance(value, str) and f"{value}/".startswith(("/", "~/")))
     require(valid, "None, /a/path or ~", show(value))
+
+
+@checks.add(
+    "advice",  # a provider from before this member existed may use the name for something else
+    fix="Write `capabilities = frozenset({Capability.PARALLEL})`, or leave it out. All else is ignored.",
+)
+def capabilities(trial: Trial) -> None:
+    """`capabilities` is a set of `Capability` members."""
+    value = _member(trial, "capabilities")
+    valid = isinstance(value, Set | list | tuple) and all(isinstance(item, Capability) for item in value)
+    require(valid, "a set of Capability members", show(value))
 
 
 @checks.add(fix="Add `**kwargs` to create_environment, since later versions pass more keywords.")
