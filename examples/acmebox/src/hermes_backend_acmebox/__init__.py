@@ -35,6 +35,7 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
     cache_path_base = "~/.hermes"
     strip_env_keys = frozenset({"ACMEBOX_TOKEN"})
     session_isolated_when_nonpersistent = True
+    # No Capability.PARALLEL: each bwrap is a new sandbox, so the SDK must keep to one stream.
 
     def create_environment(
         self,

@@ -6,7 +6,7 @@ import subprocess
 from typing import Any
 
 {% if cookiecutter.transport == "stream" -%}
-from hermes_sdk import Stream, StreamEnvironment, TerminalEnvironmentProvider, hookimpl
+from hermes_sdk import Capability, Stream, StreamEnvironment, TerminalEnvironmentProvider, hookimpl
 
 
 class {{ cookiecutter.__class }}Sandbox(StreamEnvironment):
@@ -15,7 +15,7 @@ class {{ cookiecutter.__class }}Sandbox(StreamEnvironment):
         # With a command-line client: self.spawn(["your-cli", "exec", "-i", SANDBOX, "--", *argv])
         return self.spawn(argv)
 {%- else -%}
-from hermes_sdk import OneShotEnvironment, TerminalEnvironmentProvider, hookimpl
+from hermes_sdk import Capability, OneShotEnvironment, TerminalEnvironmentProvider, hookimpl
 
 
 class {{ cookiecutter.__class }}Sandbox(OneShotEnvironment):
@@ -44,6 +44,13 @@ class {{ cookiecutter.__class }}Provider(TerminalEnvironmentProvider):
     strip_env_keys = frozenset({"{{ cookiecutter.__prefix }}_TOKEN"})
     # True when clean-up destroys a non-persistent sandbox, so that sessions must not share one.
     session_isolated_when_nonpersistent = False
+
+{% if cookiecutter.transport == "stream" %}    # Add Capability.PARALLEL if a second `start` reaches the same sandbox, as `docker exec` does.
+    # Leave it out if each `start` makes a new sandbox, as `docker run` and `bwrap` do.
+    capabilities: frozenset[Capability] = frozenset()
+{%- else %}    # A second `run` reaches the same sandbox while the first is under way. Without this, calls take turns.
+    capabilities = frozenset({Capability.PARALLEL})
+{%- endif %}
 
     def create_environment(self, *, cwd: str, timeout: float, **kwargs: Any) -> {{ cookiecutter.__class }}Sandbox:
         # kwargs holds task_id, which names the sandbox, and image and container_config.
