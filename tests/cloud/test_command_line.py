@@ -8,6 +8,7 @@ import pytest
 
 from hermes_core import open_session
 from hermes_sdk import SandboxGone
+from tests.support.engines import scenarios
 from tests.support.machine import HERMES, wait_until
 from tests.support.plugins import install_example
 
@@ -78,3 +79,21 @@ def test_listing_backends_imports_no_vendor_sdk(cloud, machine):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "hermes_core" in imported
     assert not imported & {"modal", "daytona", "vercel.sandbox", "sprites"}
+
+
+def test_nothing_waits_for_the_foreground_command(cloud, machine):
+    cloud.configure(machine.home, container_persistent=False)
+    with open_session() as session:
+        scenarios.nothing_waits_for_the_foreground(session)
+
+
+def test_only_a_setting_that_it_uses_replaces_the_sandbox(cloud, machine):
+    terminal = {}
+
+    def configure(**changes):
+        terminal.update(changes)
+        cloud.configure(machine.home, **terminal)
+
+    configure(container_persistent=False)
+    with open_session() as session:
+        scenarios.only_a_used_setting_replaces_the_sandbox(session, configure, container_memory=2048)

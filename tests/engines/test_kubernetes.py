@@ -11,6 +11,7 @@ import yaml
 
 from hermes_sdk import BackendUnavailable, QuotaError, SandboxGone
 from hermes_sdk.testing import ProviderConformance
+from tests.support.engines import scenarios
 from tests.support.engines.engines import BUSYBOX, DEBIAN, Kubernetes
 from tests.support.engines.registry import NOT_IN_REGISTRY
 from tests.support.engines.use import User, marks, running, scope_for
@@ -174,3 +175,27 @@ def test_twenty_pods_work_at_once(user, kubectl):
         assert names == {pod["metadata"]["name"] for pod in pods(kubectl)}
         list(pool.map(lambda session: session.close(), sessions))
     assert pods(kubectl) == []
+
+
+@pytest.mark.parametrize("image", [DEBIAN, BUSYBOX])
+def test_nothing_waits_for_the_foreground_command(user, image):
+    user.plugin(image=image)
+    with user.session() as session:
+        scenarios.nothing_waits_for_the_foreground(session)
+
+
+def test_only_a_setting_that_it_uses_replaces_the_sandbox(user):
+    with user.session() as session:
+        scenarios.only_a_used_setting_replaces_the_sandbox(session, user.set, container_memory=256)
+
+
+def test_a_timeout_kills_all_of_another_users_process(user):
+    with user.session() as session:
+        scenarios.another_users_process_is_killed_whole(session, "nobody")
+
+
+def test_a_cancel_ends_the_wait_for_a_pod_and_deletes_it(user, kubectl):
+    user.set(container_cpu=9000)
+    user.plugin(cpu_request=9000)
+    with user.session() as session:
+        scenarios.a_cancel_ends_the_creation(session, lambda: pods(kubectl))

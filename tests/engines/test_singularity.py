@@ -6,8 +6,9 @@ import pytest
 
 from hermes_core.backends.singularity import SingularityProvider
 from hermes_sdk.testing import ProviderConformance
+from tests.support.engines import scenarios
 from tests.support.engines.engines import Apptainer
-from tests.support.engines.registry import NEEDS_LOGIN, PULLABLE
+from tests.support.engines.registry import NEEDS_LOGIN, PULLABLE, stalled_image
 from tests.support.engines.requirements import CACHE
 from tests.support.engines.use import User, marks, running, scope_for, wait_for_client_to_end
 from tests.support.machine import write
@@ -121,3 +122,23 @@ def test_an_address_is_pulled_once_with_progress(user, machine):
 def test_a_missing_image_gives_the_remedy(user, image, remedy):
     user.set(singularity_image=image)
     assert remedy in user.failure()
+
+
+def test_nothing_waits_for_the_foreground_command(user):
+    with user.session() as session:
+        scenarios.nothing_waits_for_the_foreground(session)
+
+
+def test_only_a_setting_that_it_uses_replaces_the_sandbox(user):
+    with user.session() as session:
+        scenarios.only_a_used_setting_replaces_the_sandbox(
+            session, user.set, singularity_image=str(CACHE / "busybox")
+        )
+
+
+def test_a_cancel_ends_a_pull(user, apptainer):
+    with stalled_image(apptainer.directory) as (image, is_being_pulled):
+        user.set(singularity_image=f"docker://{image}")
+        with user.session() as session:
+            scenarios.a_cancel_ends_the_creation(session, is_being_pulled)
+    assert user.sandboxes() == {}

@@ -11,6 +11,7 @@ import pytest
 from hermes_core.backends.ssh import SshProvider
 from hermes_sdk import AuthenticationError, ConnectionLost
 from hermes_sdk.testing import ProviderConformance
+from tests.support.engines import scenarios
 from tests.support.engines.engines import Sshd
 from tests.support.engines.use import User, marks, running, scope_for, wait_for_client_to_end
 from tests.support.machine import wait_until, write
@@ -180,3 +181,13 @@ def test_a_command_is_not_repeated_when_the_connection_drops_under_it(user, sshd
             )
         assert lost.value.may_have_run
         assert session.run("cat log").output == "once\n"
+
+
+def test_nothing_waits_for_the_foreground_command(user):
+    with user.session() as session:
+        scenarios.nothing_waits_for_the_foreground(session)
+
+
+def test_only_a_setting_that_it_uses_replaces_the_sandbox(user):
+    with user.session() as session:
+        scenarios.only_a_used_setting_replaces_the_sandbox(session, user.set, ssh_user="noisy")

@@ -1,6 +1,8 @@
 import pytest
 
-from hermes_core import open_session
+from hermes_core import Unsupported, open_session
+from tests.support.engines import scenarios
+from tests.support.engines.use import User
 from tests.support.machine import write
 from tests.support.plugins import install_example
 from tests.support.processes import require_bwrap
@@ -36,3 +38,25 @@ def test_a_limit_that_it_cannot_enforce_is_reported(machine):
     assert machine.hermes("run", "--backend", "acmebox", "true").stderr == ""
     done = machine.hermes("--set", "terminal.container_memory=64", "run", "--backend", "acmebox", "true")
     assert "cannot enforce" in done.stderr
+
+
+def test_nothing_waits_for_the_foreground_command():
+    require_bwrap()
+    with open_session("acmebox") as session:
+        scenarios.nothing_waits_for_the_foreground(session)
+
+
+def test_only_a_setting_that_it_uses_replaces_the_sandbox(machine, monkeypatch):
+    require_bwrap()
+    user = User(machine, monkeypatch, {"backend": "acmebox"}, {})
+    with user.session() as session:
+        scenarios.only_a_used_setting_replaces_the_sandbox(session, user.set, container_persistent=True)
+
+
+@pytest.mark.parametrize("user", ["nobody", "4321"])
+def test_another_user_is_refused_and_nothing_runs(user):
+    require_bwrap()
+    with open_session("acmebox") as session:
+        with pytest.raises(Unsupported, match=r"acmebox .* cannot switch users"):
+            session.exec("touch /tmp/ran", user=user)
+        assert session.run("test -e /tmp/ran").exit_code == 1

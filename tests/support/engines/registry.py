@@ -3,9 +3,12 @@
 import gzip
 import hashlib
 import json
+import os
 import platform
+from contextlib import contextmanager, suppress
 
 from tests.support.engines.requirements import CACHE
+from tests.support.processes import processes_with
 
 PULLABLE = "127.0.0.1:5000/busybox:1"
 NOT_IN_REGISTRY = "127.0.0.1:5000/nothing:1"
@@ -45,3 +48,25 @@ def fill_registry(directory):
     }
     stored = blob("manifest.v1+json", json.dumps(manifest).encode(), "_manifests/revisions")
     put("repositories/busybox/_manifests/tags/1/current/link", stored["digest"].encode())
+
+
+@contextmanager
+def stalled_image(directory):
+    """An image whose pull never ends, since its tag is a pipe. Also tells whether a client is pulling it."""
+    tag = f"stalled-{os.urandom(4).hex()}"
+    link = directory / f"registry/docker/registry/v2/repositories/busybox/_manifests/tags/{tag}/current/link"
+    link.parent.mkdir(parents=True)
+    os.mkfifo(link)
+    writers = []
+
+    def is_being_pulled():
+        with suppress(OSError):  # this fails until the registry has been asked for the tag
+            writers[:] = writers or [os.open(link, os.O_WRONLY | os.O_NONBLOCK)]
+        return bool(writers and processes_with("cmdline", f"busybox:{tag}"))
+
+    try:
+        yield f"127.0.0.1:5000/busybox:{tag}", is_being_pulled
+    finally:
+        link.unlink()
+        for writer in writers:
+            os.close(writer)
