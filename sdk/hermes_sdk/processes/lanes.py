@@ -4,12 +4,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from hermes_sdk._waiting import Holding
+from hermes_sdk._waiting import Holding, Waiting
+from hermes_sdk.errors import BackendError
+from hermes_sdk.processes.multiplexed import sweep_as
 from hermes_sdk.shell.connection import Connection
 from hermes_sdk.shell.frames import OUTPUT
 from hermes_sdk.shell.oneshot.over_calls import Answer, CallRunner
 from hermes_sdk.shell.quoting import to_bytes
-from hermes_sdk.shell.request import STOP_SECONDS
+from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request
 from hermes_sdk.shell.snippets import sweep_script
 from hermes_sdk.shell.stream import StreamEnded
 
@@ -24,13 +26,31 @@ class LaneRunner(CallRunner):
         self._opening = threading.Semaphore(_AT_ONCE)
         self._lock = threading.Lock()
         self._closed = False
+        self._users: set[str] = set()
         self._idle = [self._guard(first)]
 
     def close(self) -> None:
+        for user in self._users.copy():
+            self._sweep_as(user, self.mark)
         with self._lock:
             lanes, self._idle, self._closed = self._idle, [], True
         for lane in lanes:
             lane.close(b"exit\n", STOP_SECONDS / 3)
+
+    def _complete(self, command_id: str, code: str, seconds: int, request: Request) -> Outcome:
+        outcome = None
+        if request.user:
+            self._users.add(request.user)
+        try:
+            outcome = super()._complete(command_id, code, seconds, request)
+        finally:
+            if request.user and not (outcome and outcome.ending == "exited"):
+                self._sweep_as(request.user, command_id)
+        return outcome
+
+    def _sweep_as(self, user: str, mark: str) -> None:
+        with Waiting(), suppress(BackendError, StreamEnded):  # the sandbox may be gone
+            self._call_on_a_lane(f"{sweep_as(user, mark)} </dev/null", STOP_SECONDS)
 
     def _guard(self, lane: Connection) -> Connection:
         """A lane that loses the host ends our processes. stderr stays: containerd ends stdin with it."""

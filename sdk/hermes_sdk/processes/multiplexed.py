@@ -1,16 +1,18 @@
 """Runs a process to its end below the multiplexer."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from shlex import quote
 
 from hermes_sdk._waiting import POLL_SECONDS, Task
 from hermes_sdk.errors import QuotaError
-from hermes_sdk.processes.multiplexer import PIECE, Multiplexer
+from hermes_sdk.processes.multiplexer import PIECE, Child, Multiplexer
 from hermes_sdk.shell.frames import new_command_id
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, unreadable_input
-from hermes_sdk.shell.snippets import one_line
+from hermes_sdk.shell.snippets import TOOLS_PATH, one_line, script, sweep_script
 from hermes_sdk.shell.stream import StreamEnded
 
 _RELEASE_SECONDS = 0.05
@@ -18,16 +20,30 @@ _RELEASE_SECONDS = 0.05
 _SWEEP_SECONDS = 3
 
 
+def sweep_as(user: str, mark: str) -> str:
+    """Code that ends another user's marked processes.
+
+    In a container even root cannot read their variables, so its own sweep misses any that left the tree.
+    """
+    sweep = quote(f"{TOOLS_PATH}{sweep_script()}hermes_sweep {mark}")
+    return (
+        f'({TOOLS_PATH}{script("user.sh")}hermes_user {user}; [ -z "$hs_switch" ] || $hs_switch -c {sweep})'
+    )
+
+
 class MultiplexedRunner:
     def __init__(self, multiplexer: Multiplexer) -> None:
         self.multiplexer = multiplexer
         self.mark = multiplexer.mark
+        self._users: set[str] = set()
 
     @property
     def in_step(self) -> bool:
         return not self.multiplexer.end
 
     def run(self, setup: str, request: Request) -> Outcome:
+        if request.user:
+            self._users.add(request.user)
         process = _Process(self.multiplexer, setup, request)
         try:
             return process.follow()
@@ -42,6 +58,9 @@ class MultiplexedRunner:
             process.child.close()
 
     def close(self) -> None:
+        with suppress(StreamEnded):
+            for user in self._users.copy():
+                _sweep(partial(self.multiplexer.open, ["sh", "-c", sweep_as(user, self.mark)]))
         self.multiplexer.close()
 
 
@@ -80,24 +99,14 @@ class _Process:
 
     def stop(self) -> None:
         """A sweep has to fork, so where the process has filled the sandbox its group goes first."""
-        swept = self._sweep()
+        start_sweep = partial(self._multiplexer.sweep, self.child)
+        swept = _sweep(start_sweep)
         self.child.send(b"K")
         if not swept:
             time.sleep(POLL_SECONDS)
-            self._sweep()
-
-    def _sweep(self) -> bool:
-        sweeper, deadline = self._multiplexer.sweep(self.child), time.monotonic() + _SWEEP_SECONDS
-        try:
-            while (left := deadline - time.monotonic()) > 0:
-                if (frame := sweeper.next_frame(left)) and frame[0] == b"X":
-                    return frame[1] == b"0"
-            sweeper.send(b"K")
-        except QuotaError:
-            pass
-        finally:
-            sweeper.close()
-        return False
+            _sweep(start_sweep)
+        if user := self._request.user:
+            _sweep(partial(self._multiplexer.open, ["sh", "-c", sweep_as(user, self._marker.decode())]))
 
     def _await_exit(self) -> None:
         deadline = time.monotonic() + STOP_SECONDS / 3
@@ -126,3 +135,18 @@ class _Process:
     def _feed(self) -> None:
         if all(map(self.child.feed, self._request.input_pieces(PIECE))):
             self.child.send(b"C")
+
+
+def _sweep(start: Callable[[], Child]) -> bool:
+    """Whether the sweep that `start` begins ran to its end."""
+    sweeper, deadline = start(), time.monotonic() + _SWEEP_SECONDS
+    try:
+        while (left := deadline - time.monotonic()) > 0:
+            if (frame := sweeper.next_frame(left)) and frame[0] == b"X":
+                return frame[1] == b"0"
+        sweeper.send(b"K")
+    except QuotaError:
+        pass
+    finally:
+        sweeper.close()
+    return False

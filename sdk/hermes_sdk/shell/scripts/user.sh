@@ -14,6 +14,8 @@ END
   fi
   [ "$(id -u)" != "$hs_uid" ] || return 0
   [ "$(id -u)" = 0 ] || exit 97
+  # Without the capability KILL, which is bit 5, no timeout could end the process.
+  grep -qs '^CapEff:.*[014589cd].$' /proc/self/status && exit 97
   if setpriv --reuid="$hs_uid" --regid="$hs_gid" $hs_groups true; then
     hs_switch="$(command -v setpriv) --reuid=$hs_uid --regid=$hs_gid $hs_groups /bin/sh"
   elif [ "$hs_name" ] && su -p -s /bin/sh "$hs_name" -c true; then
