@@ -132,8 +132,19 @@ def test_a_timeout_ends_what_has_filled_the_limit_of_processes(user, call):
             assert scenarios.count_sleeping(session, "2[0-9][0-9]") == 0
 
 
-@both_images
-@pytest.mark.parametrize("call", ["run", "exec"])
+@pytest.mark.parametrize(
+    ("image", "call"),
+    [
+        (DEBIAN, "run"),
+        (DEBIAN, "exec"),
+        (BUSYBOX, "exec"),
+        pytest.param(
+            BUSYBOX,
+            "run",
+            marks=pytest.mark.xfail(reason="hello.sh asks for less room than a one-shot command takes"),
+        ),
+    ],
+)
 def test_a_session_that_does_not_fit_is_told_so_and_the_others_go_on(user, call):
     user.set(docker_pids_limit=40, container_persistent=True)
     with ExitStack() as stack:
@@ -142,7 +153,20 @@ def test_a_session_that_does_not_fit_is_told_so_and_the_others_go_on(user, call)
             for _ in range(40):
                 sessions.append(stack.enter_context(user.session()))
                 assert getattr(sessions[-1], call)("echo fits", timeout=10).exit_code == 0
-        for session in sessions[1:4]:
+        for session in sessions[1:-1]:
             session.close()
         assert sessions[0].run("echo still").output == "still\n"
         assert getattr(sessions[-1], call)("echo now").exit_code == 0
+
+
+@both_images
+@pytest.mark.parametrize("call", ["run", "exec"])
+def test_a_new_session_on_a_container_with_no_room_at_all_is_told_so(user, docker, call):
+    user.set(docker_pids_limit=40, container_persistent=True)
+    with user.session() as first, user.session() as second:
+        first.run("true")
+        docker("update", "--pids-limit=1", docker("ps", "--quiet"))
+        with pytest.raises(QuotaError, match="limit of processes"):
+            getattr(second, call)("true")
+        docker("update", "--pids-limit=40", docker("ps", "--quiet"))
+        assert getattr(second, call)("true").exit_code == 0

@@ -7,7 +7,8 @@ from contextlib import suppress
 from hermes_sdk._waiting import Holding, Waiting
 from hermes_sdk.errors import BackendError
 from hermes_sdk.processes.multiplexed import sweep_as
-from hermes_sdk.shell.connection import Connection
+from hermes_sdk.processes.multiplexer import HAS_ROOM
+from hermes_sdk.shell.connection import Connection, no_room_for_processes
 from hermes_sdk.shell.frames import OUTPUT
 from hermes_sdk.shell.oneshot.over_calls import Answer, CallRunner
 from hermes_sdk.shell.quoting import to_bytes
@@ -17,6 +18,8 @@ from hermes_sdk.shell.stream import StreamEnded
 
 _AT_ONCE = 4
 """How many lanes may be opening, and how many are kept for later calls."""
+_IF_ROOM = "hermes_has_room 12 && "
+"""Starts the code of a call that launches a process, which takes up to twelve with its relays and timer."""
 
 
 class LaneRunner(CallRunner):
@@ -42,7 +45,7 @@ class LaneRunner(CallRunner):
         if request.user:
             self._users.add(request.user)
         try:
-            outcome = super()._complete(command_id, code, seconds, request)
+            outcome = super()._complete(command_id, _IF_ROOM + code, seconds, request)
         finally:
             if request.user and not (outcome and outcome.ending == "exited"):
                 self._sweep_as(request.user, command_id)
@@ -55,13 +58,18 @@ class LaneRunner(CallRunner):
     def _guard(self, lane: Connection) -> Connection:
         """A lane that loses the host ends our processes. stderr stays: containerd ends stdin with it."""
         farewell = f'hermes_sweep {self.mark}; printf "\\036%sQ\\037" "$hs_tag"'
-        lane.write(f"{sweep_script()}exec 9>&2; trap '{farewell}' EXIT; trap exit HUP TERM\n".encode())
+        traps = f"exec 9>&2; trap '{farewell}' EXIT; trap exit HUP TERM\n"
+        lane.write(f"{sweep_script()}{HAS_ROOM}{traps}".encode())
         return lane
 
     def _call_on_a_lane(self, code: str, seconds: float) -> Answer:
         lane, output = self._take(), bytearray()
+        report = 'printf "\\036%sD%s\\037" "$hs_tag" $?'
         # In the background, so that the lane's shell notices the end of its input.
-        program = to_bytes(f'{{ {code} 2>&1; printf "\\036%sD%s\\037" "$hs_tag" $?; }} 9>&- 2>/dev/null &\n')
+        call = f"{{ {code.removeprefix(_IF_ROOM)} 2>&1; {report}; }} 9>&- 2>/dev/null &"
+        if code.startswith(_IF_ROOM):  # asked before the first fork, whose failure would end the lane
+            call = f'if {_IF_ROOM}:; then {call} else printf "\\036%sF\\037" "$hs_tag"; fi'
+        program = to_bytes(f"{call}\n")
         if lane.program == "live":  # bash reads a script from a pipe byte by byte, and `read -N` in blocks
             program = b'LC_ALL=C IFS= read -r -N %d hs_code; eval "$hs_code"\n%b' % (len(program), program)
         try:
@@ -70,7 +78,7 @@ class LaneRunner(CallRunner):
                 if kind != OUTPUT:
                     break
                 output += payload
-            if kind != b"D":
+            if kind not in (b"D", b"F"):
                 raise StreamEnded
         except BaseException as error:
             if isinstance(error, StreamEnded):
@@ -78,6 +86,8 @@ class LaneRunner(CallRunner):
             lane.close()
             raise
         self._give_back(lane)
+        if kind == b"F":
+            raise no_room_for_processes()
         return bytes(output), int(payload)
 
     def _take(self) -> Connection:

@@ -29,8 +29,24 @@ sub quit {
   exit;
 }
 
+sub number_in {
+  open my $file, "<", shift or return;
+  <$file> =~ /^(\d+)/;
+}
+
+# bash would try to fork for 15 s before it gave up.
+sub is_full {
+  for my $group ("/sys/fs/cgroup", "/sys/fs/cgroup/pids") {
+    my ($limit) = number_in("$group/pids.max") or next;
+    my ($used) = number_in("$group/pids.current");
+    return 1 if $limit - $used < 4;
+  }
+  0;
+}
+
 sub start {
   my ($id, $command_id, $setup, @argv) = @_;
+  return put("N", $id, "Resource temporarily unavailable") if $command_id && is_full();
   my (@ours, @theirs);
   for my $n (0 .. 3) {
     pipe(my $read, my $write) or return put("N", $id, "$!");
