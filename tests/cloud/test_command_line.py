@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
+from contextlib import suppress
 
 import pytest
 
 from hermes_core import open_session
-from hermes_sdk import SandboxGone
+from hermes_sdk import ConnectionLost, SandboxGone
 from tests.support.engines import scenarios
 from tests.support.machine import HERMES, wait_until
 from tests.support.plugins import install_example
@@ -97,3 +98,38 @@ def test_only_a_setting_that_it_uses_replaces_the_sandbox(cloud, machine):
     configure(container_persistent=False)
     with open_session() as session:
         scenarios.only_a_used_setting_replaces_the_sandbox(session, configure, container_memory=2048)
+
+
+def answers(call, command):
+    """A call that was on its way before the news of a loss came is rightly not repeated."""
+    with suppress(ConnectionLost):
+        call("true")
+    return call(command)
+
+
+@pytest.mark.parametrize("first", ["run", "exec"])
+def test_both_streams_come_back_after_their_connections_drop(cloud, machine, service, first):
+    cloud.configure(machine.home, container_persistent=False)
+    with open_session() as session:
+        session.run("export KEPT=yes")
+        session.exec("echo kept > ~/file")
+        service.drop_connections()
+        assert answers(getattr(session, first), 'test "$KEPT" = yes').exit_code == 0
+        assert answers(session.exec, "cat ~/file; echo $KEPT").stdout == b"kept\nyes\n"
+        assert answers(session.run, "cat ~/file; echo $KEPT").output == "kept\nyes\n"
+    assert not service.boxes
+
+
+class TestStoppedByTheVendor:
+    BACKENDS = ("daytona", "vercel_sandbox")
+
+    def test_a_process_resumes_the_sandbox_for_the_shell_too(self, cloud, machine, service):
+        cloud.configure(machine.home)
+        with open_session() as session:
+            session.run("export KEPT=yes")
+            session.exec("true")
+            service.advance(601)
+            assert not any(box.running for box in service.boxes)
+            assert answers(session.exec, "echo $KEPT > ~/file").exit_code == 0
+            assert answers(session.run, "cat ~/file").output == "yes\n"
+            assert sum(box.running for box in service.boxes) == 1

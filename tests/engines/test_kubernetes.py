@@ -3,13 +3,14 @@
 import json
 import shutil
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 import yaml
 
-from hermes_sdk import BackendUnavailable, QuotaError, SandboxGone
+from hermes_sdk import BackendError, BackendUnavailable, QuotaError, SandboxGone
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines import scenarios
 from tests.support.engines.engines import BUSYBOX, DEBIAN, Kubernetes
@@ -199,3 +200,24 @@ def test_a_cancel_ends_the_wait_for_a_pod_and_deletes_it(user, kubectl):
     user.plugin(cpu_request=9000)
     with user.session() as session:
         scenarios.a_cancel_ends_the_creation(session, lambda: pods(kubectl))
+
+
+def test_the_wait_for_an_old_pod_to_go_has_a_limit_and_can_be_cancelled(user, kubectl):
+    def set_finalizers(*names):
+        kubectl("patch", pod, "--type=merge", "--patch", json.dumps({"metadata": {"finalizers": names}}))
+
+    user.set(container_persistent=True)
+    user.run("true")
+    [pod] = [f"pod/{found['metadata']['name']}" for found in pods(kubectl)]
+    set_finalizers("test.local/hold")
+    try:
+        kubectl("delete", pod, "--wait=false")
+        with ThreadPoolExecutor(1) as pool, user.session() as session:
+            threading.Timer(5, session.cancel).start()
+            assert session.run("true").cancelled
+            pool.submit(session.close).result(30)
+        user.plugin(start_timeout_seconds=1)
+        with pytest.raises(BackendError, match="is still being deleted"):
+            user.run("true")
+    finally:
+        set_finalizers()

@@ -132,7 +132,7 @@ def test_nothing_waits_for_the_foreground_command(user):
 def test_only_a_setting_that_it_uses_replaces_the_sandbox(user):
     with user.session() as session:
         scenarios.only_a_used_setting_replaces_the_sandbox(
-            session, user.set, singularity_image=str(CACHE / "busybox")
+            session, user.set, singularity_image=f"docker://{PULLABLE}"
         )
 
 

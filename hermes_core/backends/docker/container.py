@@ -14,6 +14,7 @@ from hermes_core.backends.engine.checks import not_enforced
 from hermes_core.backends.engine.pull import Pull
 from hermes_core.backends.engine.recipe import digest, dump_recipe, require_same_recipe
 from hermes_sdk import BackendError, BackendUnavailable, ConfigError
+from hermes_sdk.host import pause
 
 PROFILE_LABEL = "hermes-terminal.profile"
 TASK_LABEL = "hermes-terminal.task"
@@ -79,7 +80,7 @@ class Container:
                     f"The container {self.name} can be neither started nor replaced.",
                     hint=f"Look at it with `{self.client.name} inspect {self.name}`.",
                 )
-            time.sleep(0.2)
+            pause(0.2)
 
     def close(self) -> None:
         if self.settings.persistent:

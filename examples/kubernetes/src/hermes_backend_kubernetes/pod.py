@@ -21,8 +21,8 @@ class Pod:
     def get(self) -> dict[str, Any]:
         return self.kubectl.json("get", "pod", self.name, "--ignore-not-found")
 
-    def delete(self, *, wait: bool) -> None:
-        self.kubectl.call("delete", "pod", self.name, "--ignore-not-found", f"--wait={wait}")
+    def delete(self) -> None:
+        self.kubectl.call("delete", "pod", self.name, "--ignore-not-found", "--wait=false")
 
     def open(self, manifest: Mapping[str, Any]) -> None:
         """Creates the pod, or adopts the one that an earlier process left running."""
@@ -38,7 +38,7 @@ class Pod:
                 try:
                     return self._wait_until_running(created)
                 except BaseException:
-                    self.delete(wait=False)  # it holds nothing, and must not start later, unattended
+                    self.delete()  # it holds nothing, and must not start later, unattended
                     raise
         raise BackendError(
             f"The pod {self.name} ends as soon as it is made.", hint="See `kubectl get events`."
@@ -51,11 +51,23 @@ class Pod:
                 self.kubectl.scope.notify(
                     f"The pod {self.name} {ended}. A new one starts, without its files."
                 )
-            self.delete(wait=True)
+            if found:
+                self.delete()
+                self._wait_until_gone(found["metadata"]["uid"])
             return False
         require_match(found, manifest)
         self._wait_until_running(found)
         return True
+
+    def _wait_until_gone(self, uid: str) -> None:
+        deadline = time.monotonic() + self.kubectl.scope.settings["start_timeout_seconds"]
+        while self.get().get("metadata", {}).get("uid") == uid:
+            if time.monotonic() > deadline:
+                raise BackendError(
+                    f"The old pod {self.name} is still being deleted.",
+                    hint=f"See what holds it up with `kubectl describe pod {self.name}`.",
+                )
+            pause(0.4)
 
     def _wait_until_running(self, pod: Mapping[str, Any]) -> None:
         scope, began, told = self.kubectl.scope, time.monotonic(), ""
@@ -90,4 +102,4 @@ class PodEnvironment(StreamEnvironment):
 
     def teardown(self) -> None:
         if not self.persistent:
-            self.pod.delete(wait=False)
+            self.pod.delete()

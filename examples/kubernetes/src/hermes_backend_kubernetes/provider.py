@@ -89,7 +89,7 @@ class KubernetesProvider(TerminalEnvironmentProvider):
         ]
 
     def remove_sandbox(self, task_id: str) -> None:
-        self._pod(task_id).delete(wait=False)
+        self._pod(task_id).delete()
 
     def _pods(self, *labels: str) -> list[dict[str, Any]]:
         selector = ",".join([f"{PROFILE_LABEL}={profile_id(self.scope)}", *labels])
