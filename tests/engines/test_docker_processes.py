@@ -1,5 +1,6 @@
 """Processes beside the shell on a real Docker daemon: in an image with perl, and in one without."""
 
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -170,3 +171,13 @@ def test_a_new_session_on_a_container_with_no_room_at_all_is_told_so(user, docke
             getattr(second, call)("true")
         docker("update", "--pids-limit=40", docker("ps", "--quiet"))
         assert getattr(second, call)("true").exit_code == 0
+
+
+@both_images
+def test_a_cancel_ends_a_process_that_has_filled_the_limit(user):
+    user.set(docker_pids_limit=40)
+    with user.session() as session:
+        session.exec("true")
+        threading.Timer(2, session.cancel).start()
+        assert session.exec(FLOOD).cancelled
+        assert scenarios.count_sleeping(session, "2[0-9][0-9]") == 0

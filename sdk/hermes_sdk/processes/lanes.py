@@ -4,13 +4,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from hermes_sdk._waiting import Holding, Waiting
+from hermes_sdk._waiting import Holding, Task, Waiting
 from hermes_sdk.errors import BackendError
 from hermes_sdk.processes.multiplexed import sweep_as
 from hermes_sdk.processes.multiplexer import HAS_ROOM
 from hermes_sdk.shell.connection import Connection, no_room_for_processes
 from hermes_sdk.shell.frames import OUTPUT
 from hermes_sdk.shell.oneshot.over_calls import Answer, CallRunner
+from hermes_sdk.shell.oneshot.staging import library
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request
 from hermes_sdk.shell.snippets import sweep_script
@@ -18,8 +19,14 @@ from hermes_sdk.shell.stream import StreamEnded
 
 _AT_ONCE = 4
 """How many lanes may be opening, and how many are kept for later calls."""
-_IF_ROOM = "hermes_has_room 12 && "
-"""Starts the code of a call that launches a process, which takes up to twelve with its relays and timer."""
+_ROOM = 12
+"""How many processes a launch may take, with its relays and its timer."""
+
+
+class _Launch(str):
+    """The code of the call that runs a process, as opposed to one that stages, stops or fetches."""
+
+    command_id: str
 
 
 class LaneRunner(CallRunner):
@@ -30,6 +37,7 @@ class LaneRunner(CallRunner):
         self._lock = threading.Lock()
         self._closed = False
         self._users: set[str] = set()
+        self._running: dict[str, Connection] = {}
         self._idle = [self._guard(first)]
 
     def close(self) -> None:
@@ -41,15 +49,28 @@ class LaneRunner(CallRunner):
             lane.close(b"exit\n", STOP_SECONDS / 3)
 
     def _complete(self, command_id: str, code: str, seconds: int, request: Request) -> Outcome:
-        outcome = None
+        launch, outcome = _Launch(code), None
+        launch.command_id = command_id
         if request.user:
             self._users.add(request.user)
         try:
-            outcome = super()._complete(command_id, _IF_ROOM + code, seconds, request)
+            outcome = super()._complete(command_id, launch, seconds, request)
         finally:
             if request.user and not (outcome and outcome.ending == "exited"):
                 self._sweep_as(request.user, command_id)
         return outcome
+
+    def _stop(self, command_id: str, call: Task[Answer]) -> bool:
+        """Its own lane's shell is idle, and needs no fork. The process may have left room for no other."""
+        stop = f"hermes_directory {command_id}; hermes_stop {command_id}"
+        with self._lock, suppress(StreamEnded):
+            if lane := self._running.get(command_id):
+                lane.write(f"{library('oneshot_call.sh')}{{ {stop}; }} </dev/null >/dev/null 2>&1\n".encode())
+        return call.finished.wait(STOP_SECONDS / 3) if lane else super()._stop(command_id, call)
+
+    def _forget(self, command_id: str) -> None:
+        with self._lock:
+            self._running.pop(command_id, None)
 
     def _sweep_as(self, user: str, mark: str) -> None:
         with Waiting(), suppress(BackendError, StreamEnded):  # the sandbox may be gone
@@ -64,16 +85,19 @@ class LaneRunner(CallRunner):
 
     def _call_on_a_lane(self, code: str, seconds: float) -> Answer:
         lane, output = self._take(), bytearray()
+        launched = code.command_id if isinstance(code, _Launch) else ""
         report = 'printf "\\036%sD%s\\037" "$hs_tag" $?'
         # In the background, so that the lane's shell notices the end of its input.
-        call = f"{{ {code.removeprefix(_IF_ROOM)} 2>&1; {report}; }} 9>&- 2>/dev/null &"
-        if code.startswith(_IF_ROOM):  # asked before the first fork, whose failure would end the lane
-            call = f'if {_IF_ROOM}:; then {call} else printf "\\036%sF\\037" "$hs_tag"; fi'
+        call = f"{{ {code} 2>&1; {report}; }} 9>&- 2>/dev/null &"
+        if launched:  # asked before the first fork, whose failure would end the lane
+            call = f'if hermes_has_room {_ROOM}; then {call} else printf "\\036%sF\\037" "$hs_tag"; fi'
         program = to_bytes(f"{call}\n")
         if lane.program == "live":  # bash reads a script from a pipe byte by byte, and `read -N` in blocks
             program = b'LC_ALL=C IFS= read -r -N %d hs_code; eval "$hs_code"\n%b' % (len(program), program)
         try:
             lane.write(program)
+            if launched:
+                self._running[launched] = lane
             for kind, payload in lane.items(seconds):
                 if kind != OUTPUT:
                     break
@@ -83,8 +107,10 @@ class LaneRunner(CallRunner):
         except BaseException as error:
             if isinstance(error, StreamEnded):
                 error.may_have_run = True
+            self._forget(launched)
             lane.close()
             raise
+        self._forget(launched)
         self._give_back(lane)
         if kind == b"F":
             raise no_room_for_processes()
