@@ -5,6 +5,7 @@ import os
 import pytest
 
 from hermes_core.backends.singularity import SingularityProvider
+from hermes_sdk import Unsupported
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines import scenarios
 from tests.support.engines.engines import Apptainer
@@ -131,9 +132,7 @@ def test_nothing_waits_for_the_foreground_command(user):
 
 def test_only_a_setting_that_it_uses_replaces_the_sandbox(user):
     with user.session() as session:
-        scenarios.only_a_used_setting_replaces_the_sandbox(
-            session, user.set, singularity_image=f"docker://{PULLABLE}"
-        )
+        scenarios.only_a_used_setting_replaces_the_sandbox(session, user.set, container_memory=256)
 
 
 def test_a_cancel_ends_a_pull(user, apptainer):
@@ -142,3 +141,8 @@ def test_a_cancel_ends_a_pull(user, apptainer):
         with user.session() as session:
             scenarios.a_cancel_ends_the_creation(session, is_being_pulled)
     assert user.sandboxes() == {}
+
+
+def test_another_user_is_refused(user):
+    with user.session() as session, pytest.raises(Unsupported, match="cannot switch users"):
+        session.exec("true", user="nobody")

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from hermes_core.backends.ssh import SshProvider
-from hermes_sdk import AuthenticationError, ConnectionLost
+from hermes_sdk import AuthenticationError, ConnectionLost, Unsupported
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines import scenarios
 from tests.support.engines.engines import Sshd
@@ -191,3 +191,10 @@ def test_nothing_waits_for_the_foreground_command(user):
 def test_only_a_setting_that_it_uses_replaces_the_sandbox(user):
     with user.session() as session:
         scenarios.only_a_used_setting_replaces_the_sandbox(session, user.set, ssh_user="noisy")
+
+
+def test_an_account_that_is_not_root_refuses_another_user(user):
+    with user.session() as session:
+        assert session.exec(["id", "-un"], user="agent").stdout == b"agent\n"
+        with pytest.raises(Unsupported, match="cannot switch users"):
+            session.exec("true", user="noisy")
