@@ -57,16 +57,13 @@ def stalled_image(directory):
     link = directory / f"registry/docker/registry/v2/repositories/busybox/_manifests/tags/{tag}/current/link"
     link.parent.mkdir(parents=True)
     os.mkfifo(link)
-    writers = []
 
     def is_being_pulled():
-        with suppress(OSError):  # this fails until the registry has been asked for the tag
-            writers[:] = writers or [os.open(link, os.O_WRONLY | os.O_NONBLOCK)]
-        return bool(writers and processes_with("cmdline", f"busybox:{tag}"))
+        return set(processes_with("cmdline", f"busybox:{tag}")) & set(processes_with("cmdline", " pull "))
 
     try:
         yield f"127.0.0.1:5000/busybox:{tag}", is_being_pulled
     finally:
+        with suppress(OSError):  # lets the registry go on, if it is waiting
+            os.close(os.open(link, os.O_WRONLY | os.O_NONBLOCK))
         link.unlink()
-        for writer in writers:
-            os.close(writer)

@@ -1,7 +1,7 @@
 """What every backend must do, written once and played on each real engine."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from tests.support.machine import wait_until
@@ -44,8 +44,8 @@ def nothing_waits_for_the_foreground(session):
 
     def meet_the_others(number):
         """None can end before all have started."""
-        wait = f": >met.{number}; until set -- met.*; [ $# = {AT_ONCE} ]; do sleep 1; done"
-        script = f'{wait}; cat; echo "$GIVEN {number}" >&2; exit {number}'
+        meet = f": >met.{number}; until set -- met.*; [ $# = {AT_ONCE} ]; do sleep 1; done"
+        script = f'{meet}; cat; echo "$GIVEN {number}" >&2; exit {number}'
         done = session.exec(script, stdin=bytes([number, 255]), timeout=60)
         return done.stdout, done.stderr, done.exit_code
 
@@ -84,6 +84,7 @@ def a_cancel_ends_the_creation(session, is_under_way):
         running = pool.submit(session.run, "true")
         try:
             wait_until(lambda: running.done() or is_under_way(), 60)
+            assert not wait([running], 1).done, running.result()
         finally:
             session.cancel()
         assert running.result(20).cancelled
