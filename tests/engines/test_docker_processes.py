@@ -139,11 +139,7 @@ def test_a_timeout_ends_what_has_filled_the_limit_of_processes(user, call):
         (DEBIAN, "run"),
         (DEBIAN, "exec"),
         (BUSYBOX, "exec"),
-        pytest.param(
-            BUSYBOX,
-            "run",
-            marks=pytest.mark.xfail(reason="hello.sh asks for less room than a one-shot command takes"),
-        ),
+        (BUSYBOX, "run"),
     ],
 )
 def test_a_session_that_does_not_fit_is_told_so_and_the_others_go_on(user, call):

@@ -8,6 +8,7 @@ import pytest
 from hermes_sdk import InputError, OneShotEnvironment, StreamEnvironment
 from tests.support.machine import wait_until
 from tests.support.processes import alive, kill
+from tests.support.shells import make_environment
 
 live = pytest.mark.parametrize("kind", ["direct", "relayed"])
 
@@ -130,3 +131,12 @@ def test_input_under_another_name_is_used_or_refused(run):
         run("cat", stdin="a", stdin_data="b")
     with pytest.raises(InputError, match="Input cannot be"):
         run("cat", stdin=subprocess.PIPE)
+
+
+@pytest.mark.parametrize("kind", ["stream_dash", "calls_busybox"])
+def test_a_state_from_bash_carries_over_to_a_sandbox_without_it(shell, run, machine):
+    bash = make_environment("direct", machine)
+    bash.execute("cd /usr; export A=1; f() { :; }")
+    shell.restore(bash.state())
+    bash.cleanup()
+    assert run("echo $PWD $A") == ("/usr 1\n", 0)

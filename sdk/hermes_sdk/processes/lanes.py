@@ -4,9 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from hermes_sdk._waiting import Holding, Task, Waiting
-from hermes_sdk.errors import BackendError
-from hermes_sdk.processes.multiplexed import sweep_as
+from hermes_sdk._waiting import Holding, Task
 from hermes_sdk.processes.multiplexer import HAS_ROOM
 from hermes_sdk.shell.connection import Connection, no_room_for_processes
 from hermes_sdk.shell.frames import OUTPUT
@@ -36,29 +34,20 @@ class LaneRunner(CallRunner):
         self._opening = threading.Semaphore(_AT_ONCE)
         self._lock = threading.Lock()
         self._closed = False
-        self._users: set[str] = set()
         self._running: dict[str, Connection] = {}
         self._idle = [self._guard(first)]
 
     def close(self) -> None:
-        for user in self._users.copy():
-            self._sweep_as(user, self.mark)
+        self._sweep_other_users()
         with self._lock:
             lanes, self._idle, self._closed = self._idle, [], True
         for lane in lanes:
             lane.close(b"exit\n", STOP_SECONDS / 3)
 
     def _complete(self, command_id: str, code: str, seconds: int, request: Request) -> Outcome:
-        launch, outcome = _Launch(code), None
+        launch = _Launch(code)
         launch.command_id = command_id
-        if request.user:
-            self._users.add(request.user)
-        try:
-            outcome = super()._complete(command_id, launch, seconds, request)
-        finally:
-            if request.user and not (outcome and outcome.ending == "exited"):
-                self._sweep_as(request.user, command_id)
-        return outcome
+        return super()._complete(command_id, launch, seconds, request)
 
     def _stop(self, command_id: str, call: Task[Answer]) -> bool:
         """Its own lane's shell is idle, and needs no fork. The process may have left room for no other."""
@@ -71,10 +60,6 @@ class LaneRunner(CallRunner):
     def _forget(self, command_id: str) -> None:
         with self._lock:
             self._running.pop(command_id, None)
-
-    def _sweep_as(self, user: str, mark: str) -> None:
-        with Waiting(), suppress(BackendError, StreamEnded):  # the sandbox may be gone
-            self._call_on_a_lane(f"{sweep_as(user, mark)} </dev/null", STOP_SECONDS)
 
     def _guard(self, lane: Connection) -> Connection:
         """A lane that loses the host ends our processes. stderr stays: containerd ends stdin with it."""

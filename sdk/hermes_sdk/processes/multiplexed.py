@@ -12,23 +12,12 @@ from hermes_sdk.processes.multiplexer import PIECE, Child, Multiplexer
 from hermes_sdk.shell.frames import new_command_id
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, unreadable_input
-from hermes_sdk.shell.snippets import TOOLS_PATH, one_line, script, sweep_script
+from hermes_sdk.shell.snippets import one_line, sweep_as
 from hermes_sdk.shell.stream import StreamEnded
 
 _RELEASE_SECONDS = 0.05
 """How long a finished process's pipes may stay open before they are left to a daemon."""
 _SWEEP_SECONDS = 3
-
-
-def sweep_as(user: str, mark: str) -> str:
-    """Code that ends another user's marked processes.
-
-    In a container even root cannot read their variables, so its own sweep misses any that left the tree.
-    """
-    sweep = quote(f"{TOOLS_PATH}{sweep_script()}hermes_sweep {mark}")
-    return (
-        f'({TOOLS_PATH}{script("user.sh")}hermes_user {user}; [ -z "$hs_switch" ] || $hs_switch -c {sweep})'
-    )
 
 
 class MultiplexedRunner:

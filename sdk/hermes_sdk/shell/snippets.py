@@ -27,6 +27,17 @@ def sweep_script() -> str:
     return script("sweep.sh")
 
 
+def sweep_as(user: str, mark: str) -> str:
+    """Code that ends another user's marked processes.
+
+    In a container even root cannot read their variables, so its own sweep misses any that left the tree.
+    """
+    sweep = quote(f"{TOOLS_PATH}{sweep_script()}hermes_sweep {mark}")
+    return (
+        f'({TOOLS_PATH}{script("user.sh")}hermes_user {user}; [ -z "$hs_switch" ] || $hs_switch -c {sweep})'
+    )
+
+
 def daemon_mark(tag: str) -> int:
     """A daemon may clear its environment or write its title over it, but it keeps its limits.
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from shlex import quote
 
+from hermes_sdk.errors import BackendError
 from hermes_sdk.shell.quoting import to_text
 from hermes_sdk.shell.request import Outcome, Request, Runner, directory_gone, no_such_directory
 from hermes_sdk.shell.snippets import change_directory, mark_daemons, return_to_directory
@@ -27,7 +28,7 @@ def redefine(state: ShellState) -> str:
     """Code that brings back the rest of the state, if the new shell is bash."""
     # The traps were the old shell's, and one of them reports to a supervisor.
     code = f"shopt -s extglob; trap() {{ :; }}; eval {quote(state.script)}; unset -f trap"
-    return f'[ -z "${{BASH_VERSION:-}}" ] || {{ {code}; }}\n'
+    return f'[ -z "${{BASH_VERSION:-}}" ] || eval {quote(code)}\n'
 
 
 class OneShotEngine:
@@ -57,7 +58,12 @@ class OneShotEngine:
     def run(self, request: Request) -> Outcome:
         outcome = self._runner.run(self._setup(request), request)
         if outcome.ending == "exited" and not outcome.begun:
-            raise no_such_directory(request.cwd or self.cwd)
+            if outcome.status == 1:
+                raise no_such_directory(request.cwd or self.cwd)
+            raise BackendError(
+                f"The command did not run: its shell ended with {outcome.status} first.",
+                hint="The sandbox needs the POSIX tools on its PATH, and room for more processes.",
+            )
         if outcome.ending == "exited" and not request.internal:
             self._absorb(outcome, request)
         return outcome

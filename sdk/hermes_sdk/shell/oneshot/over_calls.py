@@ -5,15 +5,17 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from hermes_sdk._waiting import POLL_SECONDS, Task
+from hermes_sdk._waiting import POLL_SECONDS, Task, Waiting
 from hermes_sdk.errors import BackendError, ConnectionLost
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.frames import new_command_id, random_tag
 from hermes_sdk.shell.oneshot.staging import Staging, library, staging_failed
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request
-from hermes_sdk.shell.snippets import sweep_script
+from hermes_sdk.shell.snippets import sweep_as, sweep_script
+from hermes_sdk.shell.stream import StreamEnded
 
 Answer = tuple[bytes, int]
 Call = Callable[[str, float], Answer]
@@ -64,6 +66,7 @@ class CallRunner:
         self._tag = random_tag()
         self._room = max(max_bytes - len(library("oneshot_call.sh")) - 512, 1024)
         self._piece = 1 << 20
+        self._users: set[str] = set()
         self.used = False
 
     def run(self, setup: str, request: Request) -> Outcome:
@@ -88,12 +91,28 @@ class CallRunner:
         request.deadline = math.inf  # a watchdog in the sandbox keeps it from here on
         call = f"hermes_call {command_id} {seconds:.3f} {staging.size} {_second_file(request)}"
         code = self._program(command_id, batch + call)
-        return self._complete(command_id, code, math.ceil(seconds + STOP_SECONDS), request)
+        outcome = None
+        self._users.update(filter(None, [request.user]))
+        try:
+            outcome = self._complete(command_id, code, math.ceil(seconds + STOP_SECONDS), request)
+        finally:
+            if request.user and not (outcome and outcome.ending == "exited"):
+                self._sweep_as(request.user, command_id)
+        return outcome
 
     def close(self) -> None:
         if self.used:
             self.used = False
+            self._sweep_other_users()
             self._call(f"(\n{sweep_script()}hermes_sweep {self.mark}\n)", STOP_SECONDS)
+
+    def _sweep_other_users(self) -> None:
+        for user in self._users.copy():
+            self._sweep_as(user, self.mark)
+
+    def _sweep_as(self, user: str, mark: str) -> None:
+        with Waiting(), suppress(BackendError, StreamEnded):  # the sandbox may be gone
+            self._call(f"{sweep_as(user, mark)} </dev/null", STOP_SECONDS)
 
     def _complete(self, command_id: str, code: str, seconds: int, request: Request) -> Outcome:
         """Makes the call that runs the command. A cancel stops that with a second call."""
