@@ -82,5 +82,5 @@ class Connection:
 def no_room_for_processes() -> QuotaError:
     return QuotaError(
         "The sandbox has reached its limit of processes, so nothing ran.",
-        hint="End some of its processes or sessions, or raise that limit. A session needs four, or eight without bash.",
+        hint="End some of its processes or sessions, or raise that limit. A session needs 4 to 8.",
     )
