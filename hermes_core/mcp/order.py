@@ -10,6 +10,7 @@ from typing import ParamSpec, TypeVar
 from hermes_core.sessions import Session
 from hermes_core.sessions.awaiting import await_in_thread
 from hermes_core.wire import well_formed
+from hermes_sdk.shell.request import STOP_SECONDS
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -67,7 +68,8 @@ def on_a_thread(tool: Callable[P, T]) -> Callable[P, Awaitable[T]]:
 
     @functools.wraps(tool)
     async def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await await_in_thread(lambda: tool(*args, **kwargs))
+        # No callback of ours blocks, and the next call must not begin before this one has stopped.
+        return await await_in_thread(lambda: tool(*args, **kwargs), patience=STOP_SECONDS)
 
     return call
 

@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 from hermes_sdk._waiting import Cancel, Task, wait_for
 
 T = TypeVar("T")
-_STOP_SECONDS = 3
-"""How long a cancelled task waits for its call to stop. Only a callback that blocks takes longer."""
 _callback = contextvars.ContextVar[object]("callback")
 
 
-async def await_in_thread(call: Callable[[], T]) -> T:
-    """Each call has its own thread: the loop's small pool would make one slow command hold up others."""
+async def await_in_thread(call: Callable[[], T], *, patience: float = 3) -> T:
+    """Each call has its own thread: the loop's small pool would make one slow command hold up others.
+
+    A cancelled task waits `patience` seconds for its call to stop, which a callback that blocks never does.
+    """
     loop, finished, cancel = asyncio.get_running_loop(), asyncio.Event(), Cancel()
 
     def wake(_: object) -> None:
@@ -29,7 +30,7 @@ async def await_in_thread(call: Callable[[], T]) -> T:
         await finished.wait()
     except asyncio.CancelledError:
         cancel.set()
-        loop.call_later(_STOP_SECONDS, finished.set)
+        loop.call_later(patience, finished.set)
         while not finished.is_set():
             with suppress(asyncio.CancelledError):  # anyio cancels again at every step
                 await finished.wait()

@@ -2,6 +2,7 @@
 
 from hermes_core.backends.docker.container import Container
 from hermes_sdk import BackendError, SandboxGone, Stream, StreamEnvironment
+from hermes_sdk.shell.connection import no_room_for_processes
 
 
 class DockerEnvironment(StreamEnvironment):
@@ -21,7 +22,16 @@ class DockerEnvironment(StreamEnvironment):
         return self.spawn([container.client.program, "exec", "--interactive", container.id, *argv])
 
     def diagnose(self, stderr: str) -> BackendError | None:
-        return None if self.container.state() else self._gone()
+        if not self.container.state():
+            return self._gone()
+        # runc's own threads count against the container's limit, if they start late.
+        signs = (
+            "procReady not received",
+            "temporarily unavailable",
+            "new OS thread",
+            "init-p: connection reset",
+        )
+        return no_room_for_processes() if any(sign in stderr for sign in signs) else None
 
     def teardown(self) -> None:
         self.container.close()

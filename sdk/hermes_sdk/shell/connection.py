@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from hermes_sdk._waiting import POLL_SECONDS, raise_if_cancelled
 from hermes_sdk.errors import BackendUnavailable, QuotaError
-from hermes_sdk.shell.frames import FrameReader, Item, random_tag
+from hermes_sdk.shell.frames import OUTPUT, FrameReader, Item, random_tag
 from hermes_sdk.shell.snippets import one_line
 from hermes_sdk.shell.stream import Channel, StreamEnded
 
@@ -33,12 +33,18 @@ class Connection:
     def greet(self, first: str = "") -> None:
         """Asks what the sandbox can run. The code `first` may replace the shell, and answer in its place."""
         self.write(f"hs_tag={self.frames.tag}; {first}{one_line('hello.sh')}\n".encode())
-        deadline, answers = time.monotonic() + _CONNECT_SECONDS, list[bytes]()
+        deadline, answers, said = time.monotonic() + _CONNECT_SECONDS, list[bytes](), b""
         while not answers:
             raise_if_cancelled()
             if time.monotonic() > deadline:
                 raise StreamEnded(f"no answer within {_CONNECT_SECONDS} s")
-            answers = [payload for kind, payload in self.receive(POLL_SECONDS) if kind == b"H"]
+            try:
+                items = self.receive(POLL_SECONDS)
+            except StreamEnded as ended:  # `docker exec` says on stdout why it could not start
+                ended.detail = ended.detail or said.decode("utf-8", "replace").strip()
+                raise
+            answers = [payload for kind, payload in items if kind == b"H"]
+            said = (said + b"".join(payload for kind, payload in items if kind == OUTPUT))[-1000:]
         self.program, pid = answers[0].decode().split()
         self.pid = int(pid)
         if self.program == "full":
