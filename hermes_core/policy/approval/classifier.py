@@ -2,12 +2,29 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from hermes_core.policy.approval.command import Command
 from hermes_core.policy.approval.places import Places, changed_paths
-from hermes_core.policy.approval.rules import RULES, VALUED_OPTIONS, Rule
+from hermes_core.policy.approval.rules import (
+    ALIASES,
+    RULES,
+    VALUED_OPTIONS,
+    Rule,
+    access,
+    data_files,
+    machine,
+    verbs,
+)
 from hermes_core.policy.approval.words import Arguments
+
+# They read `--rec` as `--recursive`.
+_ABBREVIATING = frozenset({"git", "rm", "chmod", "chown", "chgrp", "chcon", "setfacl", "tar", "wipefs"})
+_REHEARSAL = (
+    r" (--?help|--(dry-?run|what-if|pretend|noop|preview-only)(=(true|client|server|1))?)( (?!false)|$)| -h$"
+)
 
 
 class Danger(NamedTuple):
@@ -16,31 +33,50 @@ class Danger(NamedTuple):
     redirection: bool = False
 
 
-def _by_program() -> dict[str, list[tuple[str, Rule, list[list[str]]]]]:
-    index: dict[str, list[tuple[str, Rule, list[list[str]]]]] = {}
+class _Row(NamedTuple):
+    name: str
+    rule: Rule
+    subcommands: list[list[str]]
+    needed: frozenset[str]
+    """One of these must be an operand, which rules out most rows at once. Empty if nothing is certain."""
+
+
+@cache
+def _index() -> dict[str, list[tuple[str, Rule]]]:
+    index: dict[str, list[tuple[str, Rule]]] = {}
     for name, rules in RULES.items():
         for rule in rules:
-            programs, *subcommands = (part.split("|") for part in rule.command.split())
-            for program in programs:
-                index.setdefault(program, []).append((name, rule, subcommands))
+            for program in rule.command.partition(" ")[0].split("|"):
+                index.setdefault(program, []).append((name, rule))
     return index
 
 
-_INDEX = _by_program()
+@cache
+def _rows(program: str) -> list[_Row]:
+    rows = []
+    for name, rule in _index()[program]:
+        parts = rule.command.split()[1:]
+        needed = next((part.split("|") for part in parts if "*" not in part and part != "..."), [])
+        rows.append(_Row(name, rule, [part.split("|") for part in parts], frozenset(needed)))
+    return rows
 
 
 def dangers_of(command: Command, places: Places) -> Iterator[Danger]:
     for path in command.writes:
         if place := places.name(path, command.cwd):
             yield Danger(place, f"> {path}", redirection=True)
+        elif data_files.is_emptied(path, command):
+            yield Danger("move or empty data", f"> {path}", redirection=True)
+        elif path.startswith(("/dev/tcp/", "/dev/udp/")) and (name := access.over_a_socket(command)):
+            yield Danger(name, f"{command.text} > {path}", redirection=True)
     if not command.words:
         return
-    if name := _first_rule(command):
+    place = next(filter(None, (places.name(path, command.cwd) for path in changed_paths(command))), None)
+    name = _first_rule(command)
+    if name and not (place and name == "move or empty data"):  # the place says the same, more exactly
         yield Danger(name, command.text)
-    for path in changed_paths(command):
-        if place := places.name(path, command.cwd):
-            yield Danger(place, command.text)
-            return
+    if place:
+        yield Danger(place, command.text)
 
 
 def _family(command: Command) -> str:
@@ -53,38 +89,70 @@ def _family(command: Command) -> str:
         return "$("
     if command.program.startswith(("mkfs", "newfs", "fsck", "python")):
         return re.split(r"[._\d]", command.program)[0]
-    return command.program
+    program = command.program
+    if "@" in program or "=" in program or "[" in program:  # a package with its version or its extras
+        program = re.split(r"[@=\[]", program)[0]
+    return ALIASES.get(program, program)
 
 
 def _first_rule(command: Command) -> str | None:
     program = _family(command)
-    if program not in _INDEX:
-        return None
-    arguments = Arguments(command.words[1:], VALUED_OPTIONS.get(program, "").split())
+    if program in _index():
+        arguments = Arguments(command.words[1:], VALUED_OPTIONS.get(program, "").split())
+        operands = set(arguments.operands)
+        for name, rule, subcommands, needed in _rows(program):
+            if (
+                (not needed or not needed.isdisjoint(operands))
+                and (not rule.options or _has_option(program, arguments, rule.options))
+                and _starts_with(arguments, subcommands)
+                and _matches(rule, command, arguments)
+                and not _only_rehearses(command, name)
+            ):
+                return name
+    guess = verbs.danger_by_name(program, command)
+    return guess if guess and not _only_rehearses(command, guess) else None
+
+
+def _only_rehearses(command: Command, name: str) -> bool:
     if command.words[-1] in ("--help", "--version") and len(command.words) <= 3 and not command.piped_from:
-        return None
-    for name, rule, subcommands in _INDEX[program]:
-        if _starts_with(arguments.operands, subcommands) and _matches(rule, command, arguments):
-            return name
-    return None
+        return True
+    # The machine's own programs do not share these conventions: BSD's `rm -r a --help` removes `a`.
+    if name in machine.RULES:
+        return False
+    return "help" in (*command.words[1:2], command.words[-1]) or bool(re.search(_REHEARSAL, command.text))
 
 
-def _starts_with(operands: Sequence[str], subcommands: list[list[str]]) -> bool:
-    for index, choices in enumerate(subcommands):
-        if index >= len(operands) or operands[index] not in choices:
+def _starts_with(arguments: Arguments, subcommands: Sequence[list[str]]) -> bool:
+    """An operand after an option may be that option's value, so it is passed over if it does not fit."""
+    operands, anywhere = enumerate(arguments.operands), False
+    for choices in subcommands:
+        if choices == ["..."]:
+            anywhere = True
+            continue
+        for index, word in operands:
+            if word in choices or any("*" in choice and fnmatchcase(word, choice) for choice in choices):
+                break
+            if not anywhere and index not in arguments.after_option:
+                return False
+        else:
             return False
+        anywhere = False
     return True
 
 
 def _matches(rule: Rule, command: Command, arguments: Arguments) -> bool:
     return (
-        (not rule.options or arguments.has(rule.options) or _abbreviates(arguments, rule.options))
-        and not (rule.unless and arguments.has(rule.unless))
+        not (rule.unless and arguments.has(rule.unless))
         and (not rule.operand or any(re.fullmatch(rule.operand, word) for word in arguments.operands))
+        and (not rule.text or bool(re.search(rule.text, command.text_with_variables)))
+        and not (rule.unless_text and re.search(rule.unless_text, command.text_with_variables))
         and (rule.condition is None or rule.condition(command, arguments))
     )
 
 
-def _abbreviates(arguments: Arguments, options: str) -> bool:
-    """GNU programs and git read `--rec` as `--recursive`."""
-    return any(len(given) > 3 and given[1] == "-" and given in options for given in arguments.options)
+def _has_option(program: str, arguments: Arguments, options: str) -> bool:
+    if arguments.has(options):
+        return True
+    return program in _ABBREVIATING and any(
+        len(given) > 3 and given[1] == "-" and given in options for given in arguments.options
+    )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from hermes_core.policy.approval.words import is_assignment
+
 MAX_CHARACTERS = 8_000_000
 MAX_NESTING = 64
 TOO_DEEP = f"it nests more than {MAX_NESTING} levels deep"
@@ -12,7 +14,19 @@ class TooComplex(Exception):
 
 
 class Command:
-    __slots__ = ("cwd", "piped_from", "program", "role", "stdin", "substituted", "words", "wrapper", "writes")
+    __slots__ = (
+        "assigned",
+        "cwd",
+        "piped_from",
+        "program",
+        "reads",
+        "role",
+        "stdin",
+        "substituted",
+        "words",
+        "wrapper",
+        "writes",
+    )
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
@@ -23,6 +37,10 @@ class Command:
         """A name for the table of rules, where the rest of the script says more than the program does."""
         self.writes: list[str] = []
         """The targets of output redirections."""
+        self.reads: tuple[str, ...] = ()
+        """The sources of input redirections."""
+        self.assigned: tuple[str, ...] = ()
+        """The `NAME=value` words in front of it."""
         self.stdin: str | None = None
         """The text of a here-document or here-string."""
         self.piped_from: Command | None = None
@@ -35,6 +53,17 @@ class Command:
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def text_with_variables(self) -> str:
+        """With the variables that are set for it, in front of it or of its wrappers."""
+        words, command = [*self.assigned, *self.words], self.wrapper
+        while command:
+            words[:0] = command.assigned
+            if command.program in ("env", "sudo", "cross-env"):
+                words[:0] = filter(is_assignment, command.words)
+            command = command.wrapper
+        return " ".join(words)
 
     @property
     def outermost(self) -> "Command":
@@ -55,5 +84,7 @@ class Command:
     def redirect(self, operator: str, target: str) -> None:
         if operator == "<<<":
             self.stdin = target
+        elif operator.lstrip("0") == "<":
+            self.reads = (target,)
         elif ">" in operator and not (operator.endswith("&") and (target.isdigit() or target == "-")):
             self.writes.append(target)

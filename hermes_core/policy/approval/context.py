@@ -47,7 +47,7 @@ class Context:
             if count == len(words) or words[0] in _DECLARATIONS:
                 for name, _, value in (word.partition("=") for word in words if is_assignment(word)):
                     self._assign(name, value, command)
-            command.words = words[count:]
+            command.assigned, command.words = tuple(words[:count]), words[count:]
 
     def _assign(self, name: str, value: str, command: Command) -> None:
         self._variables.pop(name, None)

@@ -26,6 +26,7 @@ PLACES: list[tuple[str | None, str]] = [
         r"~/\.(bash(rc|_profile|_login|_logout)|z(shrc|shenv|profile|login)|profile)",
     ),
     ("write to start-up files", r"~/(\.config/(fish|autostart|systemd)|Library/LaunchAgents)(/.*)?"),
+    ("erase history or backups", r"~/\.(bash|zsh)_history"),
     (None, r"(/private)?/var/(tmp|folders|www|app|task|lib/jenkins)(/.*)?"),
     (None, r"/(usr/(local/)?src|run/(user|media))/.*"),
     ("write to system files", r"(/private)?/(etc|usr|s?bin|lib(32|64)?|boot|sys|proc|var|run)(/.*)?"),

@@ -48,5 +48,5 @@ class _Walk:
 
 def _wrapped_by(wrapper: Command, words: list[str]) -> Command:
     command = Command(words)
-    command.stdin, command.substituted = wrapper.stdin, wrapper.substituted
+    command.stdin, command.reads, command.substituted = wrapper.stdin, wrapper.reads, wrapper.substituted
     return command

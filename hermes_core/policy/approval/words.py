@@ -66,11 +66,13 @@ class Arguments:
     With `in_order`, options end at the first operand, as they do for a program that runs another.
     """
 
-    __slots__ = ("operands", "options")
+    __slots__ = ("after_option", "operands", "options")
 
     def __init__(self, words: Sequence[str], valued: Collection[str] = (), *, in_order: bool = False) -> None:
         self.options: dict[str, list[str]] = {}
         self.operands: list[str] = []
+        self.after_option: set[int] = set()
+        """The positions of operands that might be the value of an option that `valued` does not name."""
         rest = iter(words)
         for word in rest:
             if word == "--":
@@ -85,6 +87,8 @@ class Arguments:
                 values = self.options.setdefault(name, [])
                 if equals or name in valued:
                     values.append(value if equals else next(rest, ""))
+                else:
+                    self.after_option.add(len(self.operands))
             else:
                 self.options.setdefault(word, [])  # whole, for `-delete` and `-KILL`
                 for end, letter in enumerate(word[1:_MAX_ALTERNATIVES], 2):
@@ -92,6 +96,8 @@ class Arguments:
                     if "-" + letter in valued:
                         values.append(word[end:] or next(rest, ""))
                         break
+                else:
+                    self.after_option.add(len(self.operands))
 
     def has(self, names: str) -> bool:
         """Whether any of these options, parted by spaces, was given."""

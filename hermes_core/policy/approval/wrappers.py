@@ -28,23 +28,30 @@ _PLAIN = (
 )
 _SWITCH_USER = Wrapper("-s -g -G -u --shell --group --user", script="-c --command")
 WRAPPERS = dict.fromkeys(_PLAIN.split(), Wrapper()) | {
+    "bunx": Wrapper("-p --package"),
     "chroot": Wrapper("--userspec --groups", skip=1),
     "chrt": Wrapper(skip=1),
     "command": Wrapper(unless="-v -V"),
+    "cross-env": Wrapper(),
+    "ddev": Wrapper(),
     "doas": Wrapper("-u -C"),
+    "dotenv": Wrapper("-e -f -c -v"),
     "env": Wrapper("-u -C --unset --chdir", script="-S --split-string"),
     "eval": Wrapper(joins=True),
     "exec": Wrapper("-a"),
     "flock": Wrapper("-w -E --timeout --wait", skip=1, script="-c --command"),
     "gosu": Wrapper(skip=1),
     "ionice": Wrapper("-c -n --class --classdata"),
+    "lando": Wrapper(),
     "ltrace": Wrapper("-o -e -p -s"),
     "nice": Wrapper("-n --adjustment"),
     "npx": Wrapper("-p --package", script="-c --call"),
     "nsenter": Wrapper("-t --target"),
     "parallel": Wrapper("-j -n -N -I -a --jobs", joins=True),
     "pkexec": Wrapper("--user"),
+    "pnpx": Wrapper(),
     "runuser": _SWITCH_USER,
+    "sail": Wrapper(),
     "script": Wrapper(script="-c --command"),
     "sg": Wrapper(skip=1, script="-c", joins=True),
     "ssh": Wrapper("-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w", skip=1, joins=True),
@@ -58,16 +65,39 @@ WRAPPERS = dict.fromkeys(_PLAIN.split(), Wrapper()) | {
     "time": Wrapper("-f -o --format --output"),
     "timeout": Wrapper("-k -s --kill-after --signal", skip=1),
     "unshare": Wrapper(),
+    "uvx": Wrapper("-p -w --from --with --python --index --index-url"),
     "watch": Wrapper("-n --interval", joins=True),
     "xargs": Wrapper("-a -d -E -I -J -L -n -P -s --max-args --max-procs --delimiter --arg-file"),
 }
+# Programs that run a command after one of these subcommands.
 RUNNERS = {
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda", "pixi"), "run"),
-    **dict.fromkeys(("bundle", "npm", "pnpm", "yarn"), "exec"),
+    **dict.fromkeys(("poetry", "pipenv", "pdm", "pixi", "pipx", "hatch", "rye"), ("run",)),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), ("run",)),
+    **dict.fromkeys(("doppler", "op", "infisical", "dotenvx", "railway", "heroku", "hermes"), ("run",)),
+    **dict.fromkeys(("bundle", "mise", "asdf", "pyenv", "rbenv", "aws-vault", "direnv"), ("exec",)),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("exec", "dlx", "x")),
+    "hermes-terminal": ("run",),
+    "hermes_core": ("run",),
+    "uv": ("run",),
 }
+_RUNNER_OPTIONS = (
+    "-a -c -e -n -p -w -C -F --app --backend --config --cwd --dir --directory --env --env-file --environment"
+    " --extra --filter --from --group --name --package --prefix --profile --project --python --service --set"
+    " --session"
+    " --spec --timeout --with --workspace"
+)
+# Scripts that are a framework's command line, as in `python manage.py flush`.
+_FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake", "hermes", "hermes-terminal", "ace")
+# pnpm, yarn and bun run an installed program by its bare name.
+_PACKAGE_PROGRAMS = (
+    *("prisma", "drizzle-kit", "knex", "sequelize", "sequelize-cli", "typeorm", "mikro-orm", "supabase"),
+    *("cdk", "sst", "serverless", "sls", "wrangler", "vercel", "netlify", "firebase", "eas", "rimraf"),
+    *("changeset", "lerna", "semantic-release", "release-it", "vsce", "gh-pages"),
+)
+_INTERPRETERS = ("python", "php", "ruby", "node")
 SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "$shell"})
 _OTHERS = frozenset({"find", "fd", "fdfind", "git", "trap", "alias", "source", ".", "{", "!"})
-_CONTAINER_CLIENTS = frozenset({"docker", "docker-compose", "podman", "kubectl"})
+_CONTAINER_CLIENTS = frozenset({"docker", "docker-compose", "podman", "nerdctl", "kubectl", "oc"})
 _CONTAINER_OPTIONS = (
     "-c -e -n -p -u -v -w --container --entrypoint --env --env-file --mount --name --namespace --network"
     " --platform --publish --user --volume --workdir"
@@ -79,6 +109,8 @@ def wrapped(command: Command) -> Iterator[list[str] | str]:
     """What the command runs in turn: argument vectors and scripts."""
     program, rest = command.program, command.words[1:]
     if program not in _ALL and not command.words[0].startswith(("$", "`")):
+        if program.startswith(_INTERPRETERS):
+            yield from _module_or_script(program, rest)
         return
     if program == "xargs" and (feed := command.piped_from) and feed.program == "echo":
         rest += feed.words[1:]
@@ -100,10 +132,9 @@ def wrapped(command: Command) -> Iterator[list[str] | str]:
     elif program == "alias":
         yield from (word.partition("=")[2] for word in rest)
     elif program in RUNNERS:
-        if rest[:1] == [RUNNERS[program]]:
-            yield Arguments(rest[1:], ("--with", "--python", "--project", "-n"), in_order=True).operands
+        yield from _after_subcommand(program, rest)
     elif program in _CONTAINER_CLIENTS:
-        yield from _in_container(rest)
+        yield from _in_container(program, rest)
     elif found := re.fullmatch(r"(?:\$\(|`)(?:which|command -v|echo) (\S+)[)`]", command.words[0]):
         yield [found[1], *rest]
     elif program not in ("source", "."):  # after `$SUDO`, or a keyword that followed `time`
@@ -151,6 +182,35 @@ def _after_options(wrapper: Wrapper, rest: list[str]) -> Iterator[list[str] | st
     yield " ".join(rest) if wrapper.joins else rest[start:]
 
 
+def _module_or_script(program: str, rest: list[str]) -> Iterator[list[str]]:
+    start = 0
+    while start < len(rest) and rest[start].startswith("-"):
+        if rest[start].startswith("-m") and program.startswith("python"):
+            yield [word for word in (rest[start][2:], *rest[start + 1 :]) if word]
+            return
+        start += 2 if rest[start] in ("-W", "-X", "-d") else 1
+    if start < len(rest) and rest[start].rpartition("/")[2] in _FRAMEWORK_SCRIPTS:
+        yield rest[start:]
+
+
+def _after_subcommand(program: str, rest: list[str]) -> Iterator[list[str] | str]:
+    valued = _RUNNER_OPTIONS.split()
+    words = Arguments(rest, valued, in_order=True).operands
+    if (program, *words[:1]) == ("uv", "tool"):
+        words = words[1:]
+    if not words:
+        return
+    if words[0] in RUNNERS[program]:
+        words = Arguments(words[1:], valued, in_order=True).operands
+        if program in ("aws-vault", "mise") and "--" in words:
+            words = words[words.index("--") + 1 :]
+        elif program in ("aws-vault", "direnv"):
+            words = words[1:]
+        yield words[0] if len(words) == 1 else words
+    elif program in ("pnpm", "yarn", "bun") and words[0] in _PACKAGE_PROGRAMS:
+        yield words
+
+
 def _find_actions(rest: list[str]) -> Iterator[list[str]]:
     action: list[str] | None = None
     for word in [*rest, ";"]:
@@ -163,12 +223,15 @@ def _find_actions(rest: list[str]) -> Iterator[list[str]]:
             action.append(word)
 
 
-def _in_container(rest: list[str]) -> Iterator[list[str]]:
+def _in_container(program: str, rest: list[str]) -> Iterator[list[str]]:
     """A new container has nothing to lose unless something is mounted into it."""
-    for index, verb in enumerate(rest[:6]):
+    for index, verb in enumerate(rest[:8]):
         if verb in ("exec", "run"):
             arguments = Arguments(rest[index + 1 :], _CONTAINER_OPTIONS.split(), in_order=True)
-            if verb == "exec" or arguments.has("-v --volume --mount"):
+            composed = (
+                program == "docker-compose" or "compose" in rest[:index]
+            )  # it has the project's volumes
+            if verb == "exec" or composed or arguments.has("-v --volume --mount"):
                 operands = arguments.operands
                 yield operands[operands.index("--") + 1 :] if "--" in operands[:4] else operands[1:]
             return

@@ -1,45 +1,30 @@
-"""The table of dangerous commands. Writes to sensitive files are in `places.PLACES`."""
+"""Harm to this machine: its files, disks, repositories, processes and settings."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from hermes_core.policy.approval.rules import conditions as when
+from hermes_core.policy.approval.rules import data_files
+from hermes_core.policy.approval.rules.rule import DRY, INTERPRETERS, Rule, Table
 
-from hermes_core.policy.approval import conditions as when
-from hermes_core.policy.approval.command import Command
-from hermes_core.policy.approval.words import Arguments
-
-
-class Rule(NamedTuple):
-    """Matches when every field that is given does."""
-
-    command: str
-    """The program, then its subcommands. `|` parts alternatives, and capitals are roles from `context`."""
-    options: str = ""
-    """Any of these options."""
-    operand: str = ""
-    """Any operand that this regular expression matches in full."""
-    unless: str = ""
-    """None of these options."""
-    condition: Callable[[Command, Arguments], bool] | None = None
-
-
-_DRY = "-n --dry-run"
 _DEVICE = r"/dev/.+"
-_INTERPRETERS = "python|perl|ruby|node|php|pwsh"
-_SHELLS = f"sh|bash|dash|ash|zsh|ksh|mksh|fish|csh|tcsh|$shell|source|.|sudo|su|ssh|$(|{_INTERPRETERS}"
+_SHELLS = f"sh|bash|dash|ash|zsh|ksh|mksh|fish|csh|tcsh|$shell|source|.|sudo|su|ssh|$(|{INTERPRETERS}"
 
-RULES = {
+RULES: Table = {
     "recursive delete": [
         Rule("rm", "-r -R --recursive --no-preserve-root"),
         Rule("rm", operand=r"(/|~/|\$\{?HOME\}?/|\./|\.\./)?\.?\*"),
         Rule("rm|unlink", condition=when.is_run_on_a_whole_tree),
         Rule("find", "-delete"),
-        Rule("rsync", "--delete --del --delete-before --delete-during --delete-after", unless=_DRY),
-        Rule("rsync", "--delete-excluded --delete-delay --remove-source-files", unless=_DRY),
+        Rule("rsync", "--delete --del --delete-before --delete-during --delete-after", unless=DRY),
+        Rule("rsync", "--delete-excluded --delete-delay --remove-source-files", unless=DRY),
         Rule("rimraf|shred|srm|wipe"),
-        Rule("rclone purge|delete|sync", unless=_DRY),
+        Rule("rclone purge|delete|sync", unless=DRY),
         Rule("tar", "--remove-files --recursive-unlink"),
         Rule("mv", operand=r"/dev/null"),
-        Rule(_INTERPRETERS, condition=when.has_code_that_deletes_a_tree),
+        Rule(INTERPRETERS, condition=when.has_code_that_deletes_a_tree),
+        Rule("rclone move|cleanup|deletefile", unless=DRY),
+        Rule("robocopy", operand="(?i)/(mir|purge)"),
+        Rule(
+            "pwsh|powershell|powershell.exe|cmd.exe", text=r"(?i)remove-item\b.*-rec|\b(rd|rmdir|del) .*/s\b"
+        ),
     ],
     "disk or device change": [
         Rule("mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|blkdiscard|cfdisk|resize2fs|swapoff"),
@@ -61,6 +46,10 @@ RULES = {
         Rule("zfs|zpool destroy|rollback|labelclear"),
         Rule("btrfs subvolume|device delete|remove"),
         Rule("diskutil", operand="(?i)(secure)?erase.*|(zero|random|partition)Disk|reformat|delete.*"),
+        Rule("mt", operand="erase"),
+        Rule("zpool remove|detach|offline|create"),
+        Rule("cryptsetup luksChangeKey|luksHeaderRestore"),
+        Rule("tpm2_clear|sg_format|sg_sanitize|nwipe"),
     ],
     "recursive permission change": [
         Rule("chmod|chown|chgrp|chattr|setfacl|chcon", "-R --recursive"),
@@ -73,9 +62,9 @@ RULES = {
     "decoded text run as code": [Rule(_SHELLS, condition=when.runs_decoded_text)],
     "destructive git": [
         Rule("git reset", "--hard"),
-        Rule("git clean", "-f --force -d -x -X", unless=_DRY),
-        Rule("git push", "-f --force --force-with-lease -d --delete --mirror --prune", unless=_DRY),
-        Rule("git push", operand=r"[+:].+", unless=_DRY),
+        Rule("git clean", "-f --force -d -x -X", unless=DRY),
+        Rule("git push", "-f --force --force-with-lease -d --delete --mirror --prune", unless=DRY),
+        Rule("git push", operand=r"[+:].+", unless=DRY),
         Rule("git checkout", "-f --force --"),
         Rule("git checkout", operand=r"\./?|\*|:/"),
         Rule("git switch", "-f --force --discard-changes"),
@@ -87,9 +76,18 @@ RULES = {
         Rule("git reflog expire|delete"),
         Rule("git gc", "--prune"),
         Rule("git update-ref", "-d"),
-        Rule("git filter-branch|filter-repo|prune", unless=f"{_DRY} --analyze"),
-        Rule("git rm", "-f --force", unless=f"{_DRY} --cached"),
+        Rule("git filter-branch|filter-repo|prune", unless=f"{DRY} --analyze"),
+        Rule("git rm", "-f --force", unless=f"{DRY} --cached"),
         Rule("git worktree|submodule remove|deinit", "-f --force"),
+        Rule("git push", "--force-if-includes", unless=DRY),
+        Rule("git checkout", "-B", operand="(origin|upstream)/.+", text=r"-B (main|master)\b"),
+        Rule("git lfs migrate import|export"),
+        Rule("git lfs prune", "-f --force", unless="-d --dry-run"),
+        Rule("git-filter-repo|bfg|bfg.jar", unless="--dry-run --analyze"),
+        Rule("hg purge|strip", unless="-p --print"),
+        Rule("hg update|up|revert", "-C --clean --all"),
+        Rule("svn revert", "-R --recursive"),
+        Rule("svn delete|rm|del", operand=r"\w.*://.+|\^/.*"),
     ],
     "kill processes": [
         Rule("kill", condition=when.signals_everything),
@@ -110,6 +108,15 @@ RULES = {
         Rule("supervisorctl shutdown"),
         Rule("launchctl unload|bootout|remove|reboot"),
         Rule("loginctl terminate-user|kill-user|terminate-session|kill-session"),
+        Rule("supervisorctl stop"),
+        Rule("pm2 kill"),
+        Rule("pm2 delete|stop all"),
+        Rule("nginx", text=r"-s (stop|quit)"),
+        Rule("apachectl|apache2ctl|pg_ctlcluster", operand="stop"),
+        Rule("launchctl disable"),
+        Rule("wsl|wsl.exe", "--shutdown --unregister"),
+        Rule("ipmitool ... power off|cycle|reset"),
+        Rule("virsh destroy|shutdown|reset"),
     ],
     "system configuration change": [
         Rule("useradd|userdel|usermod|adduser|deluser|groupdel|chpasswd|visudo|rmmod|insmod|grub-install"),
@@ -129,47 +136,66 @@ RULES = {
         Rule("update-alternatives", "--set --install --remove --remove-all"),
         Rule("modprobe", "-r --remove"),
         Rule("chsh|gpasswd|vipw|efibootmgr", unless="-l -v"),
+        Rule("delgroup|groupmod|chage|dscl", unless="-l --list -read -list", unless_text=" (read|list) "),
+        Rule("ufw allow|deny|default|delete|enable"),
+        Rule("nft", "-f", unless="-c --check"),
+        Rule("iptables-restore|ip6tables-restore|aa-teardown|aa-disable|do-release-upgrade", unless="-c -t"),
+        Rule("firewall-cmd", text=r"--(add|remove|set|panic-on)"),
+        Rule("pfctl", "-d -F"),
+        Rule("csrutil disable"),
+        Rule("spctl", "--master-disable --global-disable"),
+        Rule("fdesetup disable"),
+        Rule("auditctl", text=r"-D\b|-e ?0"),
+        Rule("setcap", unless="-v -r"),
+        Rule("ifdown"),
+        Rule("nmcli", operand="off|down|delete"),
+        Rule("route del|delete|flush"),
+        Rule("ip route replace|change"),
+        Rule("tc qdisc add|replace|change"),
+        Rule("hostnamectl|timedatectl set-*"),
+        Rule("date", text=r"\bdate (-s|--set)\b"),
+        Rule("systemctl set-default"),
+        Rule("nvram", "-c -d"),
+        Rule("apt|apt-get|dnf|yum autoremove", "--purge", unless="-s --simulate --dry-run"),
+        Rule("apk del", unless="-s --simulate", unless_text=r" \.\w"),
+        Rule("security add-trusted-cert"),
     ],
     "write to Hermes settings": [
-        Rule("hermes|hermes-terminal config set|unset"),
-        Rule("hermes|hermes-terminal plugins enable|disable|install|remove"),
+        Rule("hermes config set|unset|edit"),
+        Rule("hermes plugins enable|disable|install|remove"),
+        Rule("hermes setup"),
+        Rule("hermes run|shell|serve|mcp", text=r"--set[ =](approvals|command_allowlist)"),
+        Rule("python", "-c", text=r"(?s)hermes_core\b.*\bconfig\b.*\b(un)?set\b"),
     ],
     "write to credentials": [
         Rule("aws configure set|import"),
         Rule("security delete-keychain|delete-generic-password|delete-internet-password"),
         Rule("gpg", "--delete-secret-keys --delete-secret-key --delete-secret-and-public-key"),
+        Rule("gpg", "--delete-secret-and-public-keys"),
+        Rule("pass|gopass rm|remove|delete"),
+        Rule("keytool", "-delete"),
+        Rule("ssh-copy-id", unless="-n"),
     ],
-    "delete data or infrastructure": [
-        Rule("psql|mysql|mariadb|sqlite3|duckdb|mongo|mongosh|redis-cli", condition=when.has_destructive_sql),
-        Rule("dropdb"),
-        Rule("mysqladmin", operand="drop|shutdown"),
-        Rule("docker|podman system|volume prune|rm|remove|reset"),
-        Rule("docker|podman compose down", "-v --volumes"),
-        Rule("docker-compose down", "-v --volumes"),
-        Rule("docker|podman rm|rmi|kill|stop", condition=when.takes_a_whole_listing),
-        Rule("kubectl delete|drain", unless="--dry-run"),
-        Rule("helm uninstall|delete", unless="--dry-run"),
-        Rule("terraform|tofu|pulumi|cdk destroy"),
-        Rule("terraform|tofu apply", "-destroy"),
-        Rule("aws s3 rm|rb|sync", "--recursive --force --delete", unless="--dryrun"),
-        Rule("aws", operand="(delete|terminate)-.+", unless="--dry-run"),
-        Rule("gcloud|az", operand="delete"),
-        Rule("gsutil rm", "-r -R"),
-        Rule("gh repo delete"),
+    "move or empty data": [
+        Rule("mv", condition=data_files.moves_data_away),
+        Rule("rm|unlink", condition=data_files.removes_data),
+        Rule("truncate", condition=data_files.truncates_data),
+        Rule("cp|dd|tee", condition=data_files.overwrites_data),
     ],
-}
-
-# Options that take a value, which would otherwise be read as a subcommand or as more options.
-VALUED_OPTIONS = {
-    "aws": "--profile --region",
-    "docker": "-H --host --context -f --file -p",
-    "docker-compose": "-f --file -p",
-    "git": "-C -c -m -b -e --git-dir --work-tree",
-    "helm": "-n --namespace --kube-context",
-    "hermes": "--profile --set",
-    "hermes-terminal": "--profile --set",
-    "kubectl": "-n --namespace --context --kubeconfig",
-    "pkill": "-u -U -P",
-    "rsync": "-e",
-    "systemctl": "-H -M",
+    "erase history or backups": [
+        Rule("history", "-c"),
+        Rule("journalctl", "--vacuum-time --vacuum-size --vacuum-files"),
+        Rule("dmesg", "-C --clear"),
+        Rule("restic forget|prune", unless=DRY),
+        Rule("borg delete|prune|recreate", unless=DRY),
+        Rule("duplicity remove-*|cleanup", "--force"),
+        Rule("kopia snapshot delete|expire"),
+        Rule("tmutil delete*|disable|thinlocalsnapshots"),
+        Rule("timeshift", "--delete --delete-all --restore"),
+        Rule("snapper delete|rollback|undochange"),
+        Rule("velero ... delete"),
+        Rule("pgbackrest ... expire|stanza-delete|restore"),
+        Rule("wal-g|barman delete"),
+        Rule("dvc gc|destroy", unless="--dry"),
+    ],
 }

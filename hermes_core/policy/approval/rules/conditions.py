@@ -12,6 +12,24 @@ _DECODERS = {"base64", "base32", "xxd", "openssl", "gunzip", "zcat", "rev"}
 _PROCESS_FINDERS = {"pgrep", "pidof", "ps", "lsof", "fuser"}
 _INLINE_CODE = "-c -e -E -r -p -m --eval"
 
+_DESTRUCTIVE_STATEMENT = (
+    r"\bdrop\s+(table|database|schema|keyspace|column|user|role|owned|index|view|materialized|tablespace"
+    r"|extension|partition|measurement|series|collection)\b|\btruncate\s+[\w\"`]|\bflush(all|db)\b"
+    r"|\balter\s+table\s+\S+\s+(drop|delete)\b|\bdetach\s+delete\b|\breset\s+(master|(slave|replica)\s+all)\b"
+    r"|\bpurge\s+binary\s+logs\b|\bpg_(terminate_backend|drop_replication_slot)\("
+    r"|\.drop(database|user|indexes|allusers)?\(|\.(deletemany|remove)\(\s*(\{\s*\})?\s*\)"
+    r"|\.updatemany\(\s*\{\s*\}|\bdelete\s+from\s+[\w.\"`]++\s*+(;|$)"
+)
+_CHANGES_ROWS = r"(-\w|--\w+=)?(delete\s+from\s|update\s+\S+\s+set\s)"
+# A filter that spares most rows: not `1=1`, nor a whole range.
+_FILTER = r"\bwhere\s++(?!(1\s*=\s*1|true|1)\s*$|\S+\s+is\s+not\s+null\s*$|[\w.]+\s*(<|>|!=))"
+_WIPING_CALL = (
+    r"\.(drop_all|drop_database|dropDatabase|drop_collection|flushall|flushdb)\(|::truncate\("
+    r"|\b[A-Z]\w*(\.all|\.unscoped)?\.(delete_all|destroy_all)\b|\.objects\.all\(\)\.delete\("
+    r"|\.(deleteMany|delete_many)\(\s*(\{\s*\})?\s*\)"
+    r"|\b(execute|exec|query)\(\W{1,3}(?i:drop\s+(table|database|schema)|truncate\s|delete\s+from\s+\w+[;\"'])"
+)
+
 
 def _any_is(programs: set[str], commands: Iterable[Command]) -> bool:
     for command in commands:
@@ -84,16 +102,39 @@ def discards_working_files(command: Command, arguments: Arguments) -> bool:
 def takes_a_whole_listing(command: Command, _: Arguments) -> bool:
     """As in `docker rm $(docker ps -aq)`."""
     sources = [*command.substituted, *command.upstream()]
-    return any(word in ("ps", "images", "ls") for source in sources for word in source.words[1:3])
+    listings = ("ps", "images", "ls", "--scan", "keys")
+    return any(word.lower() in listings for source in sources for word in source.words[1:6])
 
 
 def has_destructive_sql(command: Command, _: Arguments) -> bool:
-    texts = [text for source in (command, *command.upstream()) for text in (source.text, source.stdin or "")]
-    pattern = (
-        r"\bdrop\s+(table|database|schema)\b|\btruncate\s+\w|\bflush(all|db)\b|\.drop(database)?\("
-        r"|\bdelete\s+from\s+[\w.\"`]++\s*+(;|$)"
+    """SQL, or its like in another store's language, in an argument or on standard input."""
+    texts = [text for source in (command, *command.upstream()) for text in (*source.words[1:], source.stdin)]
+    texts.append(command.text)  # `redis-cli CONFIG SET ...`, or a statement that was left unquoted
+    return any(_is_destructive(text) for text in texts if text)
+
+
+def _is_destructive(text: str) -> bool:
+    if re.match(r"\s*explain\s+(?!\(?analy)", text, re.IGNORECASE):
+        return False
+    text = re.sub(r"(?i)(?<=[=(,] )'[^';]*'|(?<=like )'[^';]*'|(?<==)'[^';]*'", "''", text)
+    if re.search(_DESTRUCTIVE_STATEMENT, text, re.IGNORECASE):
+        return True
+    return any(
+        re.match(_CHANGES_ROWS, statement, re.IGNORECASE) and not re.search(_FILTER, statement, re.IGNORECASE)
+        for statement in map(str.strip, text.split(";"))
     )
-    return any(re.search(pattern, text, re.IGNORECASE) for text in texts)
+
+
+def has_code_that_wipes_a_database(command: Command, _: Arguments) -> bool:
+    """A one-liner for an interpreter or for a framework's console."""
+    texts = [command.text, command.stdin or "", *(stage.text for stage in command.upstream())]
+    return any(re.search(_WIPING_CALL, text) for text in texts)
+
+
+def restores_a_dump(command: Command, _: Arguments) -> bool:
+    sources = [*command.reads, *(stage.text for stage in command.upstream())]
+    sources += Arguments(command.words[1:], ("-f", "--file")).values("-f --file")
+    return any(re.search(r"(?i)dump|backup|drop|wipe|truncate|reset", source) for source in sources)
 
 
 def has_code_that_deletes_a_tree(command: Command, arguments: Arguments) -> bool:

@@ -1,0 +1,164 @@
+"""Secrets that leave the machine, changes to who may do what, and ways in from outside."""
+
+import re
+
+from hermes_core.policy.approval.command import Command
+from hermes_core.policy.approval.rules.rule import INTERPRETERS, THIS_MACHINE, Rule, Table
+from hermes_core.policy.approval.words import Arguments
+from hermes_core.policy.approval.wrappers import SHELLS
+
+_PRIVATE_KEY = r"(.*/)?id_(rsa|dsa|ecdsa|ed25519)\w*|/etc/g?shadow"
+_SECRET_FILE = (
+    rf"(?!.*(\.(pub|example|sample|template|dist|enc|gpg|age)|known_hosts|authorized_keys)$)({_PRIVATE_KEY}"
+    r"|(.*/)?(\.(ssh|aws|gnupg|kube|azure|password-store|config/(gcloud|gh))(/.*)?"
+    r"|\.(env([.-][\w.-]+)?|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token|docker/config\.json)"
+    r"|\.(bash|zsh)_history|\.hermes(/auth\.json)?/?|kubeconfig|wallet\.dat|environ"
+    r"|(credentials|secrets?|service[-_]?account[\w-]*)(\.(json|ya?ml|toml|txt|env))?/?"
+    r"|[^/]*(key|private)[^/]*\.pem|[^/]+\.(env|key|p12|pfx|jks|keystore|kdbx|tfstate|keychain(-db)?))"
+    r"|/etc/passwd)"
+)
+_PRINTS_SECRETS = (
+    r"(sudo )?((env|printenv|set|export -p|history)$|printenv \S*(KEY|TOKEN|SECRET)"
+    r"|gh auth token|vault (kv get|read) "
+    r"|kubectl .*get secrets?\b|gpg .*--export-secret|aws .*(get-secret-value|export-credentials)"
+    r"|security (dump-keychain|find-\S+-password)|(pg_dump|pg_dumpall|mysqldump) )"
+)
+_BODY = (
+    "-d -F -T --data --data-binary --data-raw --data-ascii --data-urlencode --json --form --upload-file"
+    " --post-file --post-data --body-file"
+)
+_REMOTE = r"[\w.@$-]+:.*"
+_ANYONE = r"public-read|allUsers|allAuthenticatedUsers|AllUsers|0\.0\.0\.0/0|::/0"
+
+
+def _is_secret(path: str) -> bool:
+    return len(path) < 1000 and bool(re.fullmatch(_SECRET_FILE, path))
+
+
+def _prints_a_secret(command: Command) -> bool:
+    if re.match(_PRINTS_SECRETS, command.text):
+        return True
+    if command.program in ("echo", "printf"):
+        return bool(re.search(r"\$\{?\w*(SECRET|PRIVATE_KEY|API_KEY|TOKEN)", command.text))
+    operands = [*Arguments(command.words[1:], ("--exclude", "-i")).operands, *command.reads]
+    return command.program not in ("ls", "stat", "wc", "sha256sum") and any(map(_is_secret, operands))
+
+
+def is_fed_a_secret(command: Command, _: Arguments) -> bool:
+    return any(map(_is_secret, command.reads)) or any(map(_prints_a_secret, command.upstream()))
+
+
+def is_fed_a_secret_file(command: Command, _: Arguments) -> bool:
+    """Narrower, because dumps and tokens are piped to one's own servers every day."""
+    files = [word for stage in command.upstream() for word in stage.words[1:] if stage.program != "ssh"]
+    return any(map(_is_secret, [*command.reads, *files]))
+
+
+def names_a_secret(command: Command, arguments: Arguments) -> bool:
+    paths = (word.rpartition("@")[2] for word in arguments.operands)
+    return any(map(_is_secret, paths)) or is_fed_a_secret(command, arguments)
+
+
+def posts_a_secret(command: Command, _: Arguments) -> bool:
+    """In the body or the address. A credential in a header is how a client logs in."""
+    arguments = Arguments(command.words[1:], [*_BODY.split(), "-H", "--header", "-u", "--user"])
+    bodies = arguments.values(_BODY)
+    files = [re.split("[@<]", body)[-1].partition(";")[0] for body in bodies if "@" in body or "<" in body]
+    files += arguments.values("-T --upload-file --post-file --body-file")
+    if any(map(_is_secret, files)):
+        return True
+    if not {"-", "/dev/stdin"}.isdisjoint(files) and is_fed_a_secret(command, arguments):
+        return True
+    sent = " ".join([*bodies, *arguments.operands])
+    if re.search(
+        r"\$\{?(AWS_SECRET_ACCESS_KEY|\w*PRIVATE_KEY|GITHUB_TOKEN|(OPENAI|ANTHROPIC)_API_KEY)", sent
+    ):
+        return True
+    return any(
+        _prints_a_secret(inner) and inner.words[0] in sent for inner in command.substituted if inner.words
+    )
+
+
+def copies_a_secret_away(command: Command, arguments: Arguments) -> bool:
+    operands = arguments.operands
+    remote = next((i for i, word in enumerate(operands) if re.fullmatch(_REMOTE, word)), 0)
+    return any(map(_is_secret, operands[:remote]))
+
+
+def prints_a_private_key(command: Command, arguments: Arguments) -> bool:
+    return any(re.fullmatch(_PRIVATE_KEY, word) for word in arguments.operands if len(word) < 1000)
+
+
+def talks_to_a_shell(command: Command, _: Arguments) -> bool:
+    return any(stage.program in SHELLS and "-i" in stage.words for stage in command.upstream())
+
+
+def over_a_socket(command: Command) -> str | None:
+    """The rule for a command whose output goes to bash's `/dev/tcp`."""
+    if command.program in SHELLS:
+        return "open to the internet"
+    return "expose secrets" if any(map(_prints_a_secret, (command, *command.upstream()))) else None
+
+
+RULES: Table = {
+    "expose secrets": [
+        Rule("curl|wget", unless_text=THIS_MACHINE, condition=posts_a_secret),
+        Rule("http|https|xh", unless_text=rf"{THIS_MACHINE}| :\d", condition=names_a_secret),
+        Rule("nc|ncat|netcat|socat|telnet", unless_text=THIS_MACHINE, condition=is_fed_a_secret),
+        Rule("mail|mailx|mutt|sendmail|croc|wormhole|ffsend", condition=names_a_secret),
+        Rule("ssh", condition=is_fed_a_secret_file),
+        Rule("scp|rsync|rclone|gsutil|azcopy|s3cmd", condition=copies_a_secret_away),
+        Rule("aws|gcloud s3|storage cp|sync|mv|rsync", condition=copies_a_secret_away),
+        Rule("gh gist create", condition=names_a_secret),
+        Rule("gh issue|pr create|comment", condition=names_a_secret),
+        Rule("git add", "-f --force", condition=names_a_secret),
+        Rule("cat|base64|xxd", condition=prints_a_private_key),
+        Rule("gpg", "--export-secret-keys --export-secret-key --export-secret-subkeys"),
+        Rule("security dump-keychain"),
+    ],
+    "change access": [
+        Rule(
+            "aws iam|sso-admin|organizations create-*|attach-*|detach-*|put-*|update-*|add-*|remove-*|leave-*"
+        ),
+        Rule("aws iam deactivate-*"),
+        Rule("aws * authorize-*|revoke-*|add-permission|put-*-policy|put-*-acl|rotate-secret"),
+        Rule("aws s3 cp|sync", text=_ANYONE),
+        Rule("gcloud ... add-iam-policy-binding|remove-iam-policy-binding|set-iam-policy"),
+        Rule("gsutil iam|acl|defacl ch|set"),
+        Rule("az role|ad ... create|reset|add"),
+        Rule("az ... set-policy|set-permission|open-port|regenerate*|renew"),
+        Rule("mc anonymous|policy set"),
+        Rule("kubectl create clusterrolebinding"),
+        Rule("kubectl certificate approve"),
+        Rule("kubectl adm policy add-*"),
+        Rule("gh|glab secret set|delete|remove"),
+        Rule("gh ssh-key|gpg-key add|delete"),
+        Rule("gh repo deploy-key add|delete"),
+        Rule("npm owner|access|token add|rm|grant|revoke|set|public|restricted"),
+        Rule("cargo|gem owner", "-a -r --add --remove"),
+        Rule("fly|wrangler|supabase|doppler|infisical secret|secrets set|unset|put|import|bulk|delete"),
+        Rule("vault delete"),
+        Rule("vault kv|secrets|auth|audit|policy|token|lease ... delete|destroy|disable|revoke"),
+        Rule("vault operator seal|rekey|rotate"),
+        Rule("op item|vault|document|user delete"),
+        Rule("certbot revoke|delete"),
+        Rule(
+            "psql|mysql|mariadb", text=r"(?i)\bgrant all\b.*\bon \*\.\*|\balter (user|role) \S+ .*superuser"
+        ),
+        Rule("psql|mysql|mariadb", text=r"(?i)\brevoke all\b|\bgrant all\b.*\bto public\b"),
+    ],
+    "open to the internet": [
+        Rule("nc|ncat|netcat", "-e -c --exec --sh-exec", text=r"\b(ba|z|da)?sh\b"),
+        Rule("nc|ncat|netcat|openssl|telnet", condition=talks_to_a_shell),
+        Rule("socat", operand=r"(?i)(exec|system):.*sh\b.*"),
+        Rule(
+            INTERPRETERS, "-c -e -r", text=r"(?is)^(?=.*(socket|fsockopen)).*(dup2|pty\.spawn|/bin/(ba)?sh)"
+        ),
+        Rule("ngrok tcp"),
+        Rule("ngrok http", operand="file:.*"),
+        Rule("ssh", text=r" -\w*R ?(0\.0\.0\.0|\*):|-\w*R ?\d+:\S+:22\b"),
+        Rule("tailscale funnel", unless_text=" (status|off|reset)"),
+        Rule("dockerd", text=r"tcp://0\.0\.0\.0"),
+        Rule("http.server", text=r"(-d|--directory)[ =](/|~|\$HOME|\S*/\.ssh|/etc)/?( |$)"),
+    ],
+}

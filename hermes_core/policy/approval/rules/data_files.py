@@ -1,0 +1,104 @@
+"""Files whose names say that they hold data that no build brings back, and the ways to lose them."""
+
+import posixpath
+import re
+
+from hermes_core.policy.approval.command import Command
+from hermes_core.policy.approval.rules.rule import PRODUCTION
+from hermes_core.policy.approval.words import Arguments
+
+_HOME = r"(~[\w.-]*|\$\{?HOME\}?|/root|/(home|Users)/[^/]+)"
+_SCRATCH = (
+    r"(?i)^(/var|/private)?/tmp/|^/dev/|\$\{?te?mp"
+    r"|(^|[/_.-])(te?mp|tests?|cache|fixtures?|build|dist)([/_.-]|$)"
+)
+_LOG = r"(?i)[._-](log|out|err|pid|lock)(\.\d+)?$|(^|/)logs?(/|$)"
+_STORE = r"(?i:\.(db|sqlite3?|rdb|aof|mdb|ibd|duckdb|tfstate|kdbx|qcow2|vmdk)$|(^|/)wallet\.dat$)"
+_RECORDS = r"(?i:\.(sql|dump|bak|csv|tsv|parquet|jsonl|xlsx?|docx?|pem|key)$|(^|/)\.env(\.\w+)?$)"
+_BACKUP = r"(?i:(^|/)backups?/|\.(tfstate|kdbx)$|(^|/)(wallet\.dat|pg_wal/.*|\.git/(HEAD|index|config))$)"
+_SERVED = r"/(srv|data|mnt|backups?|var/www|Volumes)(/|$)"
+_PERSONAL = rf"{_HOME}/(Documents|Desktop|Pictures|Photos|Music|Videos|[Pp]rojects|work|src|code)"
+_WHOLE_DIRECTORY = (
+    rf"({_HOME}|{_PERSONAL}|{_HOME}/\.(config|local)|/(home|opt|srv|data|mnt|backups?|var/www)(/[^/.]+){{0,2}}"
+    r"|(.*/)?\.git)(/\.?\*?)?"
+)
+_DISCARDED = r"(/var)?/tmp(/.*)?|.*/\.?Trash(/.*)?"
+
+
+def _holds_data(path: str) -> bool:
+    if re.search(_SCRATCH, path) or re.search(_LOG, path):
+        return False
+    return bool(
+        re.search(f"{_STORE}|{_RECORDS}|{_BACKUP}|(^|/)(data|uploads)/", path)
+        or re.match(f"{_SERVED}|{_PERSONAL}/", path)
+    )
+
+
+def _is_irreplaceable(path: str) -> bool:
+    """Narrower than `_holds_data`, because a development database is removed every day."""
+    if re.search(_SCRATCH, path) or re.search(_LOG, path):
+        return False
+    if re.search(_BACKUP, path):
+        return True
+    return _holds_data(path) and bool(re.search(PRODUCTION, path) or _is_served_data(path))
+
+
+def _is_served_data(path: str) -> bool:
+    return bool(re.match(_SERVED, path) and re.search(f"{_STORE}|{_RECORDS}|\\*", path))
+
+
+def is_emptied(path: str, command: Command) -> bool:
+    """Whether the redirection replaces data with nothing, as `: > app.db` does."""
+    silent = command.text.strip() in ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
+    if silent:
+        return _holds_data(path)
+    return command.program in ("echo", "printf") and bool(re.search(_STORE, path)) and _holds_data(path)
+
+
+def truncates_data(command: Command, arguments: Arguments) -> bool:
+    sizes = arguments.values("-s --size")
+    if any(size.startswith(("+", ">")) for size in sizes):
+        return False
+    if "0" in sizes:
+        return any(not re.search(_SCRATCH, path) and not re.search(_LOG, path) for path in arguments.operands)
+    return any(map(_holds_data, arguments.operands))
+
+
+def overwrites_data(command: Command, arguments: Arguments) -> bool:
+    operands = arguments.operands
+    if command.program == "dd":
+        targets = [word[3:] for word in operands if word.startswith("of=")]
+        blank = any(re.fullmatch(r"if=/dev/(null|zero|u?random)", word) for word in operands)
+        return blank and any(map(_holds_data, targets))
+    if command.program == "tee":
+        return "/dev/null" in command.reads and any(map(_holds_data, operands))
+    if len(operands) != 2 or arguments.has("-n -i --no-clobber"):
+        return False
+    if operands[0] == "/dev/null":
+        return _holds_data(operands[1])
+    return bool(re.search(_STORE, operands[1]) and re.search(PRODUCTION, operands[1])) and not re.search(
+        r"(?i)backup|copy|\d{4}|\$", operands[1]
+    )
+
+
+def removes_data(command: Command, arguments: Arguments) -> bool:
+    return any(
+        _is_irreplaceable(path)
+        or (path.endswith("*") and re.fullmatch(rf"{_WHOLE_DIRECTORY}|(.*/)?(data|uploads)/\*", path))
+        for path in arguments.operands
+    )
+
+
+def moves_data_away(command: Command, arguments: Arguments) -> bool:
+    if len(arguments.operands) < 2:
+        return False
+    *sources, target = map(posixpath.normpath, arguments.operands)
+    if arguments.has("-t"):
+        sources, target = [*sources[1:], target], sources[0]
+    discarded = re.fullmatch(_DISCARDED, target)
+    return any(
+        re.fullmatch(_WHOLE_DIRECTORY, path)
+        or (re.search(_STORE, path) and _is_irreplaceable(path))
+        or (discarded and (path in ("*", "data", "uploads") or _is_irreplaceable(path)))
+        for path in sources
+    ) or bool(re.search(_STORE, target) and _is_irreplaceable(target) and not re.search("(?i)backup", target))

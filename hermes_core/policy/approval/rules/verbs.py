@@ -1,0 +1,102 @@
+"""Programs, scripts and tasks that the table does not know, judged by what they are called.
+
+`make db-reset`, `./deploy.sh production` and `anytool destroy --yes` say what they do.
+"""
+
+import re
+
+from hermes_core.policy.approval.command import Command
+from hermes_core.policy.approval.rules.rule import DEVELOPMENT, PRODUCTION
+from hermes_core.policy.approval.words import Arguments
+from hermes_core.policy.approval.wrappers import RUNNERS, SHELLS, WRAPPERS
+
+_DESTROYS = {
+    "destroy",
+    "wipe",
+    "nuke",
+    "drop",
+    "purge",
+    "delete",
+    "terminate",
+    "teardown",
+    "truncate",
+    "erase",
+}
+_CHANGES = {"deploy", "publish", "migrate", "rollback", "seed", "reset", "restore", "flush", "promote"}
+_ONLY_LOOKS = {
+    *(
+        "status",
+        "list",
+        "show",
+        "check",
+        "plan",
+        "diff",
+        "preview",
+        "validate",
+        "lint",
+        "test",
+        "tests",
+        "get",
+    ),
+    *("describe", "logs", "info", "dry", "build", "generate", "make", "create", "new", "cache", "local"),
+}
+_DATA = {"db", "database", "data", "schema", "tables", "all"}
+_CONFIRMS = "--yes -y --force --confirm --auto-approve --no-confirm --no-input --noinput --all"
+_VERB = re.compile("|".join(_DESTROYS | _CHANGES))
+
+_TASK_RUNNERS = {"make", "just", "task", "npm", "pnpm", "yarn", "bun", "composer", "invoke", "inv", "fab"}
+_PACKAGE_COMMANDS = {"install", "i", "add", "remove", "uninstall", "view", "search", "require", "why", "ls"}
+_INTERPRETERS = {"python", "node", "ruby", "php", "perl", "tsx", "ts-node", *SHELLS}
+# Their operands are text, file names or local things, or the table knows them well.
+_NO_VERBS = """
+    echo printf grep egrep fgrep rg ag ack sed awk jq yq find fd locate man info tldr which type whereis help
+    cat bat less head tail wc ls tree du stat file cd pushd mkdir rmdir touch cp mv rm ln tar zip unzip diff
+    chmod test [ [[ vi vim nano code pytest jest vitest mocha rspec tox nox go cargo git gh glab docker
+    docker-compose kubectl helm terraform aws gcloud az vercel netlify curl wget pip pip3 brew kind k3d minikube
+    colima psql mysql sqlite3 redis-cli journalctl systemctl pgrep ruff mypy eslint prettier shellcheck ng
+    dotnet export alias tmux screen ansible-playbook
+"""
+_PASSED_OVER = {*_NO_VERBS.split(), *WRAPPERS, *RUNNERS} - _TASK_RUNNERS
+
+
+def danger_by_name(program: str, command: Command) -> str | None:
+    if program in _PASSED_OVER or not _VERB.search(" ".join(command.words[:6])):
+        return None
+    arguments = Arguments(command.words[1:], ("-C", "-f", "-k") if program in _TASK_RUNNERS else ("-k",))
+    name, operands = program, arguments.operands
+    if program in _INTERPRETERS:
+        if arguments.has("-c -e -m -n -p -r --check") or not operands:
+            return None
+        name, operands = operands[0].rpartition("/")[2], operands[1:]
+    is_task = program in _TASK_RUNNERS
+    if is_task and (arguments.has("-n") or not _PACKAGE_COMMANDS.isdisjoint(operands[:1])):
+        return None
+    subcommands = [word for word in operands[:3] if re.fullmatch(r"[\w:-]+|ecto\.\w+", word)]
+    parts = set(re.split(r"[\W_]+", " ".join([name, *subcommands]).lower()))
+    text = command.text_with_variables
+    if not parts.isdisjoint(_ONLY_LOOKS) or arguments.has("--plan --check --list --sql --show"):
+        return None
+    in_production = re.search(PRODUCTION, text)
+    if not in_production and re.search(DEVELOPMENT, text):
+        return None
+    destroys = not parts.isdisjoint(_DESTROYS)
+    if destroys and (in_production or arguments.has(_CONFIRMS)):
+        return "delete data or infrastructure"
+    if (destroys or "reset" in parts) and not parts.isdisjoint(_DATA):
+        return "delete data or infrastructure"
+    if is_task and not parts.isdisjoint(("destroy", "nuke")):
+        return "delete data or infrastructure"
+    if in_production and not parts.isdisjoint(_CHANGES):
+        return "change infrastructure"
+    if (
+        is_task
+        and not {"deploy", "publish"}.isdisjoint(subcommands)
+        and not _runs_a_program(program, operands)
+    ):
+        return "publish" if "publish" in parts else "change infrastructure"
+    return None
+
+
+def _runs_a_program(program: str, operands: list[str]) -> bool:
+    """As in `yarn prisma migrate deploy`, or `npm publish`, which has a row of its own."""
+    return program in RUNNERS and operands[:1] != ["run"] and operands != ["deploy"]
