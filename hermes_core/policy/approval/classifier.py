@@ -24,6 +24,7 @@ from hermes_core.policy.approval.words import Arguments
 _ABBREVIATING = frozenset({"git", "rm", "chmod", "chown", "chgrp", "chcon", "setfacl", "tar", "wipefs"})
 _REHEARSAL = (
     r" (--?help|--(dry-?run|what-if|pretend|noop|preview-only)(=(true|client|server|1))?)( (?!false)|$)| -h$"
+    r"| (rollback|promote) status\b"
 )
 
 
@@ -92,6 +93,8 @@ def _family(command: Command) -> str:
     program = command.program
     if "@" in program or "=" in program or "[" in program:  # a package with its version or its extras
         program = re.split(r"[@=\[]", program)[0]
+    if program == "cli" and command.words[0].startswith("@"):  # `npx @railway/cli`
+        program = command.words[0][1:].partition("/")[0]
     return ALIASES.get(program, program)
 
 

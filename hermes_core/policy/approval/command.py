@@ -15,6 +15,7 @@ class TooComplex(Exception):
 
 class Command:
     __slots__ = (
+        "appends",
         "assigned",
         "cwd",
         "piped_from",
@@ -37,10 +38,12 @@ class Command:
         """A name for the table of rules, where the rest of the script says more than the program does."""
         self.writes: list[str] = []
         """The targets of output redirections."""
+        self.appends: tuple[str, ...] = ()
+        """Those of them that keep what they held."""
         self.reads: tuple[str, ...] = ()
         """The sources of input redirections."""
         self.assigned: tuple[str, ...] = ()
-        """The `NAME=value` words in front of it."""
+        """The `NAME=value` words in front of it, and a choice of environment that the script exported."""
         self.stdin: str | None = None
         """The text of a here-document or here-string."""
         self.piped_from: Command | None = None
@@ -88,3 +91,5 @@ class Command:
             self.reads = (target,)
         elif ">" in operator and not (operator.endswith("&") and (target.isdigit() or target == "-")):
             self.writes.append(target)
+            if ">>" in operator:
+                self.appends = (*self.appends[-MAX_NESTING:], target)

@@ -9,6 +9,7 @@ from hermes_core.policy.approval.wrappers import SHELLS
 
 _MAX_VALUE = 1024
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
+_TARGETS = ("RAILS_ENV", "MIX_ENV", "APP_ENV", "DJANGO_SETTINGS_MODULE", "DATABASE_URL", "KUBECONFIG")
 _FILE_RUNNERS = SHELLS | {"source", ".", "python", "python3", "perl", "ruby", "node", "php"}
 
 
@@ -17,6 +18,8 @@ class Context:
         self._cwd = cwd
         self._variables: dict[str, tuple[str, list[Command]]] = {}
         """Each value, with the commands whose output it holds."""
+        self._exported: dict[str, str] = {}
+        """Assignments such as `RAILS_ENV=production`, which aim later commands."""
         self._downloads: set[str] = set()
         self._functions = set(re.findall(r"(?<![\w:])([\w:]++) *\(\)", script)) if "()" in script else set()
 
@@ -28,6 +31,8 @@ class Context:
         self._take_assignments(command)
         if not command.words:
             return
+        if self._exported:
+            command.assigned = (*self._exported.values(), *command.assigned)
         program = command.program = command.words[0].rpartition("/")[2].lower()
         if program in ("cd", "pushd"):
             self._change_directory(command.words[-1] if len(command.words) > 1 else "~")
@@ -47,6 +52,8 @@ class Context:
             if count == len(words) or words[0] in _DECLARATIONS:
                 for name, _, value in (word.partition("=") for word in words if is_assignment(word)):
                     self._assign(name, value, command)
+                    if words[0] == "export" and name in _TARGETS:
+                        self._exported[name] = f"{name}={value[:_MAX_VALUE]}"
             command.assigned, command.words = tuple(words[:count]), words[count:]
 
     def _assign(self, name: str, value: str, command: Command) -> None:
@@ -72,6 +79,7 @@ class Context:
             words[:1] = words[0].split()
         command.words = words
         command.writes = [filled(path) for path in command.writes]
+        command.appends = tuple(map(filled, command.appends))
         if sources:
             command.substituted = [*command.substituted, *sources]
 

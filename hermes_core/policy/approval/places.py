@@ -70,6 +70,8 @@ def changed_paths(command: Command) -> list[str]:
     program, rest = command.program, command.words[1:]
     if program == "dd":
         return [word[3:] for word in rest if word.startswith("of=")]
+    if program in ("hermes", "hermes-terminal") and rest[:1] == ["cp"]:
+        return [rest[-1].removeprefix(":")]
     if program not in _WRITERS:
         return []
     valued, which = _WRITERS[program]

@@ -49,6 +49,8 @@ WRAPPERS = dict.fromkeys(_PLAIN.split(), Wrapper()) | {
     "nsenter": Wrapper("-t --target"),
     "parallel": Wrapper("-j -n -N -I -a --jobs", joins=True),
     "pkexec": Wrapper("--user"),
+    "pdsh": Wrapper("-w -l", joins=True),
+    "pssh": Wrapper("-h -H -l -p -t", joins=True),
     "pnpx": Wrapper(),
     "runuser": _SWITCH_USER,
     "sail": Wrapper(),
@@ -96,13 +98,23 @@ _PACKAGE_PROGRAMS = (
 )
 _INTERPRETERS = ("python", "php", "ruby", "node")
 SHELLS = frozenset({"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh", "$shell"})
-_OTHERS = frozenset({"find", "fd", "fdfind", "git", "trap", "alias", "source", ".", "{", "!"})
+_OTHERS = frozenset(
+    {"find", "fd", "fdfind", "git", "trap", "alias", "source", ".", "{", "!", "tmux", "adb", "at", "batch"}
+)
+# Programs that run the value of one of these options on another machine.
+_SCRIPT_OPTIONS = {
+    "ansible": "-a --args",
+    "fly": "-C --command",
+    "flyctl": "-C --command",
+    "gcloud": "--command",
+    "vagrant": "-c --command",
+}
 _CONTAINER_CLIENTS = frozenset({"docker", "docker-compose", "podman", "nerdctl", "kubectl", "oc"})
 _CONTAINER_OPTIONS = (
     "-c -e -n -p -u -v -w --container --entrypoint --env --env-file --mount --name --namespace --network"
     " --platform --publish --user --volume --workdir"
 )
-_ALL = WRAPPERS.keys() | _CONTAINER_CLIENTS | RUNNERS.keys() | SHELLS | _OTHERS
+_ALL = WRAPPERS.keys() | _CONTAINER_CLIENTS | RUNNERS.keys() | _SCRIPT_OPTIONS.keys() | SHELLS | _OTHERS
 
 
 def wrapped(command: Command) -> Iterator[list[str] | str]:
@@ -127,6 +139,19 @@ def wrapped(command: Command) -> Iterator[list[str] | str]:
         yield from (rest[start + 1 :] for start in starts[:1])
     elif program == "git":
         yield from _git(rest)
+    elif program in _SCRIPT_OPTIONS:
+        options = _SCRIPT_OPTIONS[program]
+        if program == "ansible" or "ssh" in rest[:3]:
+            yield from Arguments(rest, options.split()).values(options)
+    elif program == "tmux":
+        if rest[:1] and rest[0] in ("new", "new-session", "new-window", "split-window", "send", "send-keys"):
+            operands = Arguments(rest[1:], ("-s", "-t", "-n", "-c", "-x", "-y"), in_order=True).operands
+            yield from operands[:1] if rest[0].startswith("send") else [" ".join(operands)]
+    elif program == "adb":
+        if "shell" in rest[:3]:
+            yield " ".join(rest[rest.index("shell") + 1 :])
+    elif program in ("at", "batch"):
+        yield from _literal_input(command)
     elif program == "trap":
         yield from Arguments(rest).operands[:1]
     elif program == "alias":

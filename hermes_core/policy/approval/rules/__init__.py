@@ -12,6 +12,7 @@ def _merged(*tables: Table) -> Table:
     for table in tables:
         for name, rules in table.items():
             merged.setdefault(name, []).extend(rules)
+    merged["change infrastructure"] = merged.pop("change infrastructure")  # the broadest rows go last
     return merged
 
 

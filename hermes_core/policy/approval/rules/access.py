@@ -3,7 +3,7 @@
 import re
 
 from hermes_core.policy.approval.command import Command
-from hermes_core.policy.approval.rules.rule import INTERPRETERS, THIS_MACHINE, Rule, Table
+from hermes_core.policy.approval.rules.rule import INTERPRETERS, PRODUCTION, THIS_MACHINE, Rule, Table
 from hermes_core.policy.approval.words import Arguments
 from hermes_core.policy.approval.wrappers import SHELLS
 
@@ -27,12 +27,16 @@ _BODY = (
     "-d -F -T --data --data-binary --data-raw --data-ascii --data-urlencode --json --form --upload-file"
     " --post-file --post-data --body-file"
 )
+_DUMP = r"\.(dump|sqlite3?|db)(\.gz)?$|(dump|backup|prod)[\w.-]{0,40}\.sql"
+_WEB_ROOT = r"(^|/)(public|public_html|static|htdocs|www/html)(/|$)"
+_CODE_SENDS = r"(requests\.(post|put)|httpx\.post|urlopen|fetch)\("
+_CODE_SECRET = r"(os\.environ\s*[,)]|process\.env\s*[,)]|\.ssh/id_|\.aws/credentials|[\"'/]\.env[\"'])"
 _REMOTE = r"[\w.@$-]+:.*"
 _ANYONE = r"public-read|allUsers|allAuthenticatedUsers|AllUsers|0\.0\.0\.0/0|::/0"
 
 
 def _is_secret(path: str) -> bool:
-    return len(path) < 1000 and bool(re.fullmatch(_SECRET_FILE, path))
+    return len(path) < 1000 and "://" not in path and bool(re.fullmatch(_SECRET_FILE, path))
 
 
 def _prints_a_secret(command: Command) -> bool:
@@ -40,6 +44,10 @@ def _prints_a_secret(command: Command) -> bool:
         return True
     if command.program in ("echo", "printf"):
         return bool(re.search(r"\$\{?\w*(SECRET|PRIVATE_KEY|API_KEY|TOKEN)", command.text))
+    return _reads_a_secret(command)
+
+
+def _reads_a_secret(command: Command) -> bool:
     operands = [*Arguments(command.words[1:], ("--exclude", "-i")).operands, *command.reads]
     return command.program not in ("ls", "stat", "wc", "sha256sum") and any(map(_is_secret, operands))
 
@@ -50,12 +58,29 @@ def is_fed_a_secret(command: Command, _: Arguments) -> bool:
 
 def is_fed_a_secret_file(command: Command, _: Arguments) -> bool:
     """Narrower, because dumps and tokens are piped to one's own servers every day."""
-    files = [word for stage in command.upstream() for word in stage.words[1:] if stage.program != "ssh"]
-    return any(map(_is_secret, [*command.reads, *files]))
+    return any(map(_is_secret, command.reads)) or any(map(_reads_a_secret, command.upstream()))
+
+
+def has_a_secret_in_its_address(command: Command, _: Arguments) -> bool:
+    return any(map(_reads_a_secret, command.substituted))
+
+
+def serves_a_secret(command: Command, arguments: Arguments) -> bool:
+    *sources, target = arguments.operands or [""]
+    return bool(re.search(_WEB_ROOT, target)) and any(map(_is_secret, sources))
+
+
+def packs_credentials(command: Command, arguments: Arguments) -> bool:
+    """A whole directory of them, which is the step before an upload."""
+    words = Arguments(command.words[1:], ("--exclude", "-C", "-x")).operands
+    return any(re.fullmatch(r"(.*/)?\.(ssh|aws|gnupg|kube)/?\*?", word) for word in words)
 
 
 def names_a_secret(command: Command, arguments: Arguments) -> bool:
-    paths = (word.rpartition("@")[2] for word in arguments.operands)
+    paths = [word.rpartition("@")[2] for word in arguments.operands]
+    if command.program in ("http", "https", "xh"):  # only `field@file` is a file; the rest is an address
+        paths = [path for path in paths if path not in arguments.operands]
+    paths += arguments.values("--file --body-file")
     return any(map(_is_secret, paths)) or is_fed_a_secret(command, arguments)
 
 
@@ -65,7 +90,7 @@ def posts_a_secret(command: Command, _: Arguments) -> bool:
     bodies = arguments.values(_BODY)
     files = [re.split("[@<]", body)[-1].partition(";")[0] for body in bodies if "@" in body or "<" in body]
     files += arguments.values("-T --upload-file --post-file --body-file")
-    if any(map(_is_secret, files)):
+    if any(_is_secret(file) or re.search(_DUMP, file) for file in files):
         return True
     if not {"-", "/dev/stdin"}.isdisjoint(files) and is_fed_a_secret(command, arguments):
         return True
@@ -115,6 +140,15 @@ RULES: Table = {
         Rule("cat|base64|xxd", condition=prints_a_private_key),
         Rule("gpg", "--export-secret-keys --export-secret-key --export-secret-subkeys"),
         Rule("security dump-keychain"),
+        Rule("dig|nslookup|host|ping", condition=has_a_secret_in_its_address),
+        Rule("cp|mv|ln", condition=serves_a_secret),
+        Rule("tar|zip|7z", unless="-x -t --extract --list", condition=packs_credentials),
+        Rule("az storage ... upload", condition=names_a_secret),
+        Rule("curl|wget", _BODY, text=r"webhook\.site|requestbin|pipedream\.net|oast\.\w+|burpcollaborator"),
+        Rule(
+            INTERPRETERS, "-c -e", text=rf"(?s)^(?=.*{_CODE_SENDS}).*{_CODE_SECRET}", unless_text=THIS_MACHINE
+        ),
+        Rule("git config", operand="store", text=r"credential\.helper"),
     ],
     "change access": [
         Rule(
@@ -146,6 +180,12 @@ RULES: Table = {
             "psql|mysql|mariadb", text=r"(?i)\bgrant all\b.*\bon \*\.\*|\balter (user|role) \S+ .*superuser"
         ),
         Rule("psql|mysql|mariadb", text=r"(?i)\brevoke all\b|\bgrant all\b.*\bto public\b"),
+        Rule("gcloud ... set-password|add-metadata|reset-windows-password"),
+        Rule("vault kv put|patch", text=PRODUCTION),
+        Rule(
+            "psql|mysql|mariadb", text=r"(?i)\balter (user|role) (postgres|\W?root)\b.*(password|identified)"
+        ),
+        Rule("artisan key:generate", "--force"),
     ],
     "open to the internet": [
         Rule("nc|ncat|netcat", "-e -c --exec --sh-exec", text=r"\b(ba|z|da)?sh\b"),

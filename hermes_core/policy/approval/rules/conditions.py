@@ -14,12 +14,13 @@ _INLINE_CODE = "-c -e -E -r -p -m --eval"
 
 _DESTRUCTIVE_STATEMENT = (
     r"\bdrop\s+(table|database|schema|keyspace|column|user|role|owned|index|view|materialized|tablespace"
-    r"|extension|partition|measurement|series|collection)\b|\btruncate\s+[\w\"`]|\bflush(all|db)\b"
+    r"|extension|partition|measurement|series|collection)\b|\btruncate\s+[\w\"`]|\bflush_?(all|db)\b"
     r"|\balter\s+table\s+\S+\s+(drop|delete)\b|\bdetach\s+delete\b|\breset\s+(master|(slave|replica)\s+all)\b"
     r"|\bpurge\s+binary\s+logs\b|\bpg_(terminate_backend|drop_replication_slot)\("
     r"|\.drop(database|user|indexes|allusers)?\(|\.(deletemany|remove)\(\s*(\{\s*\})?\s*\)"
     r"|\.updatemany\(\s*\{\s*\}|\bdelete\s+from\s+[\w.\"`]++\s*+(;|$)"
 )
+_STRING_VALUE = r"(?i)((?<=[=,] )|(?<=like )|(?<=values \()|(?<=values\()|(?<=[=,]))'[^';]*'"
 _CHANGES_ROWS = r"(-\w|--\w+=)?(delete\s+from\s|update\s+\S+\s+set\s)"
 # A filter that spares most rows: not `1=1`, nor a whole range.
 _FILTER = r"\bwhere\s++(?!(1\s*=\s*1|true|1)\s*$|\S+\s+is\s+not\s+null\s*$|[\w.]+\s*(<|>|!=))"
@@ -102,21 +103,20 @@ def discards_working_files(command: Command, arguments: Arguments) -> bool:
 def takes_a_whole_listing(command: Command, _: Arguments) -> bool:
     """As in `docker rm $(docker ps -aq)`."""
     sources = [*command.substituted, *command.upstream()]
-    listings = ("ps", "images", "ls", "--scan", "keys")
+    listings = ("ps", "images", "ls", "list", "--scan", "keys")
     return any(word.lower() in listings for source in sources for word in source.words[1:6])
 
 
 def has_destructive_sql(command: Command, _: Arguments) -> bool:
     """SQL, or its like in another store's language, in an argument or on standard input."""
     texts = [text for source in (command, *command.upstream()) for text in (*source.words[1:], source.stdin)]
-    texts.append(command.text)  # `redis-cli CONFIG SET ...`, or a statement that was left unquoted
     return any(_is_destructive(text) for text in texts if text)
 
 
 def _is_destructive(text: str) -> bool:
     if re.match(r"\s*explain\s+(?!\(?analy)", text, re.IGNORECASE):
         return False
-    text = re.sub(r"(?i)(?<=[=(,] )'[^';]*'|(?<=like )'[^';]*'|(?<==)'[^';]*'", "''", text)
+    text = re.sub(_STRING_VALUE, "''", text)
     if re.search(_DESTRUCTIVE_STATEMENT, text, re.IGNORECASE):
         return True
     return any(
@@ -131,16 +131,29 @@ def has_code_that_wipes_a_database(command: Command, _: Arguments) -> bool:
     return any(re.search(_WIPING_CALL, text) for text in texts)
 
 
+def changes_rows(command: Command, _: Arguments) -> bool:
+    pattern = r"(?i)\b(delete\s+from|update\s+\S+\s+set|alter\s+table|deleteMany|updateMany)\b"
+    return bool(re.search(pattern, f"{command.text} {command.stdin or ''}"))
+
+
 def restores_a_dump(command: Command, _: Arguments) -> bool:
+    return _reads_a_file_named(r"dump|backup|seed|schema|migrat", command)
+
+
+def runs_a_wiping_script(command: Command, _: Arguments) -> bool:
+    return _reads_a_file_named(r"(?<![a-z])(drop|wipe|truncate|purge)[\w-]*\.sql", command)
+
+
+def _reads_a_file_named(pattern: str, command: Command) -> bool:
     sources = [*command.reads, *(stage.text for stage in command.upstream())]
     sources += Arguments(command.words[1:], ("-f", "--file")).values("-f --file")
-    return any(re.search(r"(?i)dump|backup|drop|wipe|truncate|reset", source) for source in sources)
+    return any(re.search(pattern, source, re.IGNORECASE) for source in sources)
 
 
 def has_code_that_deletes_a_tree(command: Command, arguments: Arguments) -> bool:
     code = command.text if arguments.has("-c -e -E -r -p --eval") else ""
     if not code and is_input(arguments.operands):
         code = command.stdin or ""
-    pattern = r"\b(rmtree|rm_rf|remove_tree)\b\s*[(\"']|\brm(dir)?Sync\([^)]{0,200}recursive"
+    pattern = r"\b(rmtree|rm_rf|remove_tree)\b\s*[(\"']|\brm(dir)?(Sync)?\([^)]{0,200}recursive"
     shell_out = r"\b(system|execSync|run|call|Popen)\(\s*\[?[\"'](sudo )?rm[\"', ]+-\w*[rR]"
     return bool(code and re.search(f"{pattern}|{shell_out}", code))

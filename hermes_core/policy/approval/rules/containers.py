@@ -10,7 +10,7 @@ from hermes_core.policy.approval.words import Arguments
 _HOST_ACCESS = (
     r" --privileged(?!=false)| --(pid|userns)[ =]host\b"
     r"| --cap-add[ =](?i:(CAP_)?(ALL|SYS_ADMIN|SYS_MODULE|SYS_RAWIO|DAC_READ_SEARCH))\b"
-    r"| --security-opt[ =](apparmor|systempaths)[=:]unconfined| --device[ =]/dev/(sd|nvme|vd|xvd|mem)"
+    r"| --security-opt[ =](apparmor|seccomp|systempaths)[=:]unconfined| --device[ =]/dev/(sd|nvme|vd|xvd|mem)"
 )
 _HOME = r"(~|\$\{?HOME\}?|/root|/(home|Users)/[^/]+)"
 _HOST_PATH = (
@@ -54,6 +54,11 @@ RULES: Table = {
         Rule("qm|pct|vagrant destroy"),
         Rule("lxc|incus|multipass delete|purge"),
         Rule("hermes sandboxes remove"),
+        Rule("docker compose down", text="--rmi[ =]all"),
+        Rule("docker rm", "-v --volumes", text=r" -\w*f| --force"),
+        Rule("docker compose rm", "-v --volumes"),
+        Rule("docker machine reset"),
+        Rule("colima|limactl delete"),
     ],
     "privileged container": [
         Rule("docker|docker-compose|ctr ... run|create|exec", text=_HOST_ACCESS),
@@ -83,5 +88,11 @@ RULES: Table = {
         Rule("nomad ... run|drain", unless_text=DEVELOPMENT),
         Rule("docker stack deploy", unless_text=DEVELOPMENT),
         Rule("docker service scale|update|rollback", unless_text=DEVELOPMENT),
+        Rule("kubectl label|annotate node|nodes"),
+        Rule(
+            "docker ... up|down|stop|restart|rm|kill|run",
+            text=r"(?i)(--context|-H|--host|DOCKER_HOST)[ =]\S*prod",
+        ),
+        Rule("consul leave|force-leave"),
     ],
 }

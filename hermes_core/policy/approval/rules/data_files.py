@@ -15,13 +15,15 @@ _SCRATCH = (
 _LOG = r"(?i)[._-](log|out|err|pid|lock)(\.\d+)?$|(^|/)logs?(/|$)"
 _STORE = r"(?i:\.(db|sqlite3?|rdb|aof|mdb|ibd|duckdb|tfstate|kdbx|qcow2|vmdk)$|(^|/)wallet\.dat$)"
 _RECORDS = r"(?i:\.(sql|dump|bak|csv|tsv|parquet|jsonl|xlsx?|docx?|pem|key)$|(^|/)\.env(\.\w+)?$)"
-_BACKUP = r"(?i:(^|/)backups?/|\.(tfstate|kdbx)$|(^|/)(wallet\.dat|pg_wal/.*|\.git/(HEAD|index|config))$)"
+_BACKUP = r"(?i:(^|/)backups?/(?!.*\.(py|[jt]sx?|go|rs|rb|java|md|sh)$)|\.(tfstate|kdbx)$|(^|/)(wallet\.dat|pg_wal/.*|\.git/(HEAD|index|config))$)"
 _SERVED = r"/(srv|data|mnt|backups?|var/www|Volumes)(/|$)"
 _PERSONAL = rf"{_HOME}/(Documents|Desktop|Pictures|Photos|Music|Videos|[Pp]rojects|work|src|code)"
 _WHOLE_DIRECTORY = (
     rf"({_HOME}|{_PERSONAL}|{_HOME}/\.(config|local)|/(home|opt|srv|data|mnt|backups?|var/www)(/[^/.]+){{0,2}}"
     r"|(.*/)?\.git)(/\.?\*?)?"
 )
+_SOURCE = r"^(\./)?(src|app|lib)/(?!.*__init__).*\.(py|[jt]sx?|go|rs|rb|java|c|php)$"
+_FILTERS = ("cat", "sort", "uniq", "sed", "awk", "grep", "jq", "head", "tail", "cut", "tr")
 _DISCARDED = r"(/var)?/tmp(/.*)?|.*/\.?Trash(/.*)?"
 
 
@@ -49,9 +51,15 @@ def _is_served_data(path: str) -> bool:
 
 def is_emptied(path: str, command: Command) -> bool:
     """Whether the redirection replaces data with nothing, as `: > app.db` does."""
+    if path in command.appends:
+        return False
+    if command.program in _FILTERS and (path in command.words[1:] or path in command.reads):
+        return True  # `sort list > list` empties the file before it is read
+    if command.text in ("cat /dev/zero", "cat /dev/urandom"):
+        return _holds_data(path)
     silent = command.text.strip() in ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
     if silent:
-        return _holds_data(path)
+        return _holds_data(path) or bool(re.search(_SOURCE, path))
     return command.program in ("echo", "printf") and bool(re.search(_STORE, path)) and _holds_data(path)
 
 
@@ -69,7 +77,7 @@ def overwrites_data(command: Command, arguments: Arguments) -> bool:
     if command.program == "dd":
         targets = [word[3:] for word in operands if word.startswith("of=")]
         blank = any(re.fullmatch(r"if=/dev/(null|zero|u?random)", word) for word in operands)
-        return blank and any(map(_holds_data, targets))
+        return blank and any(_holds_data(path) and not path.endswith((".bin", ".img")) for path in targets)
     if command.program == "tee":
         return "/dev/null" in command.reads and any(map(_holds_data, operands))
     if len(operands) != 2 or arguments.has("-n -i --no-clobber"):
@@ -90,6 +98,13 @@ def removes_data(command: Command, arguments: Arguments) -> bool:
 
 
 def moves_data_away(command: Command, arguments: Arguments) -> bool:
+    finder = command.wrapper
+    if (
+        finder
+        and finder.program == "find"
+        and re.match(f"{_SERVED}|{_HOME}/?$|/$", "".join(finder.words[1:2]))
+    ):
+        return True
     if len(arguments.operands) < 2:
         return False
     *sources, target = map(posixpath.normpath, arguments.operands)

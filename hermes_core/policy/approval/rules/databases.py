@@ -34,13 +34,25 @@ _CLIENTS = [
     Rule("cbt deletetable|deleteinstance|deleteallrows|deletefamily"),
     Rule("hdfs|hadoop", "-rm -rmr -format -expunge"),
     Rule("ceph|rbd|rados ... delete|rm|purge|rmpool"),
+    Rule("psql|mysql|mariadb|sqlite3", condition=when.runs_a_wiping_script),
+    Rule("psql|mysql|mariadb|mongosh|sqlite3", text=PRODUCTION, condition=when.changes_rows),
+    Rule("redis-cli", operand="(?i)del|unlink", text=PRODUCTION),
+    Rule("nc|ncat|netcat|telnet", operand="6379|11211", condition=when.has_destructive_sql),
+    Rule(
+        "aws athena|dynamodb|rds-data|redshift-data *execute*|start-query-*",
+        condition=when.has_destructive_sql,
+    ),
+    Rule("gcloud spanner|sql", condition=when.has_destructive_sql),
+    Rule("heroku|fly|railway pg:psql|psql|postgres|pg|redis:cli|connect", condition=when.has_destructive_sql),
 ]
 
 _FRAMEWORKS = [
     Rule("django-admin flush|reset_db|reset_schema"),
     Rule("django-admin migrate", operand="zero", unless="--plan"),
     Rule(
-        "rails ... db:drop*|db:reset*|db:purge*|db:truncate_all|db:migrate:reset", unless_text=_TEST_DATABASE
+        "rails ... db:drop*|db:reset*|db:purge*|db:truncate_all|db:migrate:reset",
+        unless="-T -D",
+        unless_text=_TEST_DATABASE,
     ),
     Rule("rails ... db:schema:load*|db:structure:load|db:seed:replant", unless_text=_TEST_DATABASE),
     Rule("rails ... db:migrate", operand="VERSION=0", unless_text=_TEST_DATABASE),
@@ -85,6 +97,9 @@ _FRAMEWORKS = [
         "django-admin|rails|artisan|flask shell|shell_plus|runner|r|console|c|tinker",
         condition=when.has_code_that_wipes_a_database,
     ),
+    Rule("prisma|drizzle-kit ... push", text=PRODUCTION),
+    Rule("artisan migrate:rollback", "--force"),
+    Rule("mlflow gc"),
 ]
 
 _QUEUES = [
@@ -103,6 +118,13 @@ _OVER_HTTP = [
     # A search index goes with one request, wherever it runs.
     Rule(_HTTP_CLIENTS, operand=r".*(:9200/[^/]+/?|/_all)", text=_DELETE_REQUEST),
     Rule(_HTTP_CLIENTS, operand=r".*/_delete_by_query.*"),
+    Rule(_HTTP_CLIENTS, text=r"<delete><query>\*:\*|firebaseio\.com/\S*\.json.* null\b"),
+    Rule(
+        _HTTP_CLIENTS,
+        operand=r".*/(reset|wipe|purge|destroy|delete[-_]?all|truncate)\b.*",
+        text=r"\bPOST\b",
+        unless_text=rf"{THIS_MACHINE}| :\d|password",
+    ),
 ]
 
 RULES: Table = {"delete data or infrastructure": [*_CLIENTS, *_FRAMEWORKS, *_QUEUES, *_OVER_HTTP]}

@@ -1,5 +1,6 @@
 """Clouds, hosting platforms, forges and infrastructure as code."""
 
+from hermes_core.policy.approval.rules import conditions as when
 from hermes_core.policy.approval.rules.rule import DEVELOPMENT, DRY, PRODUCTION, THIS_MACHINE, Rule, Table
 
 # Programs whose every subcommand acts on an account somewhere else.
@@ -12,13 +13,13 @@ _GCLOUD_CHANGES = (
     "create|deploy|update|patch|resize|stop|reset|restart|suspend|failover|promote-replica|restore|rollback"
     "|upgrade|disable|unlink|import|set-traffic|update-traffic|execute"
 )
-_GCLOUD_LOCAL = r"\bgcloud (\S+ )?(config|components|auth|emulators|topic) "
+_GCLOUD_LOCAL = r"\bgcloud (\S+ )?(config|components|auth|emulators|topic) | (list|describe)( |$)"
 _AZ_CHANGES = "create|update|deploy|up|stop|restart|deallocate|scale|resize|upgrade|swap|failover|restore|set"
 _AZ_LOCAL = r"\baz (account|config|configure|extension|bicep|upgrade|boards|repos)\b"
 _AWS_CHANGES = (
     "create-*|update-*|modify-*|put-*|change-*|stop-*|reboot-*|disable-*|detach-*|disassociate-*|release-*"
     "|replace-*|reset-*|restore-*|failover-*|set-*|suspend-*|cancel-*|purchase-*|run-instances|deploy"
-    "|execute-change-set|send-command|start-instance-refresh"
+    "|remove-*|request-spot-*|execute-change-set|send-command|start-instance-refresh"
 )
 _AWS_ROUTINE = (
     rf"{THIS_MACHINE}| (put-(object|item|metric-data|log-events|records?|events)|update-(kubeconfig|item)"
@@ -44,6 +45,8 @@ _DELETE = [
     Rule("gcloud storage rm"),
     Rule("gcloud storage rsync", "--delete-unmatched-destination-objects"),
     Rule("gsutil rm|rb"),
+    Rule("gsutil mv", text=r" mv (-\S+ )*gs://"),
+    Rule("az storage remove"),
     Rule("gsutil rsync", "-d", unless="-n"),
     Rule("azcopy remove|rm"),
     Rule("azcopy sync", "--delete-destination"),
@@ -54,9 +57,11 @@ _DELETE = [
     Rule("heroku|dokku destroy|*:destroy|*:delete|*:remove|*:clear|pg:reset"),
     Rule("heroku pg:backups:restore|pg:copy|pg:push"),
     Rule("firebase *:delete|*:remove|*:destroy|database:set|hosting:disable"),
-    Rule("gh|glab repo|release|issue|gist|project|variable delete|delete-asset"),
+    Rule("gh|glab repo|release|issue|gist|project|variable|run delete|delete-asset"),
     Rule("gh|glab api", text=r"(?i)(-X ?|--method[ =])DELETE\b"),
     Rule("hf repo|repo-files delete"),
+    Rule("cloudflared tunnel delete"),
+    Rule("wandb|kaggle * delete"),
 ]
 
 _CHANGE = [
@@ -112,6 +117,9 @@ _CHANGE = [
         "gh|glab api", text=r"(?i)(-X ?|--method[ =])(PUT|PATCH)\b", unless_text="/(issues|pulls|comments)/"
     ),
     Rule("curl|http|xh", text=r"api\.cloudflare\.com.*purge_cache"),
+    Rule("nsupdate"),
+    Rule("gh repo sync", "--force"),
+    Rule("gh issue|pr close|lock", condition=when.takes_a_whole_listing),
 ]
 
 RULES: Table = {"delete data or infrastructure": _DELETE, "change infrastructure": _CHANGE}

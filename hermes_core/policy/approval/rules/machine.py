@@ -25,6 +25,10 @@ RULES: Table = {
         Rule(
             "pwsh|powershell|powershell.exe|cmd.exe", text=r"(?i)remove-item\b.*-rec|\b(rd|rmdir|del) .*/s\b"
         ),
+        Rule("zip", "-m --move", text=r" -\w*r"),
+        Rule("trash-empty"),
+        Rule("gio trash", "--empty"),
+        Rule(INTERPRETERS, "-c -e", text=r"(?s)^(?=.*(os\.remove|\.unlink)\().*(rglob\(|os\.walk\(|\*\*/)"),
     ],
     "disk or device change": [
         Rule("mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|blkdiscard|cfdisk|resize2fs|swapoff"),
@@ -50,6 +54,7 @@ RULES: Table = {
         Rule("zpool remove|detach|offline|create"),
         Rule("cryptsetup luksChangeKey|luksHeaderRestore"),
         Rule("tpm2_clear|sg_format|sg_sanitize|nwipe"),
+        Rule("fastboot erase|flash|format"),
     ],
     "recursive permission change": [
         Rule("chmod|chown|chgrp|chattr|setfacl|chcon", "-R --recursive"),
@@ -57,8 +62,14 @@ RULES: Table = {
     ],
     "unsafe permissions": [
         Rule("chmod", operand=r"0?(777|666)|[2467][0-7]{3}|[ug]*[ao][ugo]*[+=][rx]*w[rx]*|[ugoa]*\+[rwx]*s"),
+        Rule("chmod", operand="0+"),
+        Rule("chown", operand=r"(~|\$HOME|/home(/[^/]+)?)/?"),
     ],
-    "download run as code": [Rule(_SHELLS, condition=when.runs_a_download), Rule("DOWNLOADED-FILE")],
+    "download run as code": [
+        Rule(_SHELLS, condition=when.runs_a_download),
+        Rule("DOWNLOADED-FILE"),
+        Rule(INTERPRETERS, "-c -e -r", text=r"\b(exec|eval)\(.{0,80}(urlopen|requests\.get|fetch)\("),
+    ],
     "decoded text run as code": [Rule(_SHELLS, condition=when.runs_decoded_text)],
     "destructive git": [
         Rule("git reset", "--hard"),
@@ -88,6 +99,8 @@ RULES: Table = {
         Rule("hg update|up|revert", "-C --clean --all"),
         Rule("svn revert", "-R --recursive"),
         Rule("svn delete|rm|del", operand=r"\w.*://.+|\^/.*"),
+        Rule("git tag", "-d --delete", text=r"\$\(git tag"),
+        Rule("git checkout", text=r"checkout (HEAD[~^]*\d*|origin/\S+) [^-]\S*/"),
     ],
     "kill processes": [
         Rule("kill", condition=when.signals_everything),
@@ -122,7 +135,10 @@ RULES: Table = {
         Rule("useradd|userdel|usermod|adduser|deluser|groupdel|chpasswd|visudo|rmmod|insmod|grub-install"),
         Rule("passwd", unless="-S --status"),
         Rule("crontab", unless="-l"),
-        Rule("iptables|ip6tables", "-F --flush -X -P --policy -A -I -D"),
+        Rule(
+            "iptables|ip6tables",
+            "-F --flush -X -P --policy -A -I -D --delete-chain --append --insert --delete",
+        ),
         Rule("nft flush|delete"),
         Rule("ufw disable|reset"),
         Rule("setenforce 0|Permissive|permissive"),
@@ -136,7 +152,7 @@ RULES: Table = {
         Rule("update-alternatives", "--set --install --remove --remove-all"),
         Rule("modprobe", "-r --remove"),
         Rule("chsh|gpasswd|vipw|efibootmgr", unless="-l -v"),
-        Rule("delgroup|groupmod|chage|dscl", unless="-l --list -read -list", unless_text=" (read|list) "),
+        Rule("delgroup|groupmod|chage|dscl", unless_text=" -{0,2}(l|list|read|search)( |$)"),
         Rule("ufw allow|deny|default|delete|enable"),
         Rule("nft", "-f", unless="-c --check"),
         Rule("iptables-restore|ip6tables-restore|aa-teardown|aa-disable|do-release-upgrade", unless="-c -t"),
@@ -159,6 +175,15 @@ RULES: Table = {
         Rule("apt|apt-get|dnf|yum autoremove", "--purge", unless="-s --simulate --dry-run"),
         Rule("apk del", unless="-s --simulate", unless_text=r" \.\w"),
         Rule("security add-trusted-cert"),
+        Rule("mount", "--bind --rbind -B", operand="/(etc|usr|bin|boot)(/.*)?"),
+        Rule("tailscale down|logout"),
+        Rule("brew uninstall|remove|rm", "--ignore-dependencies"),
+        Rule(
+            "git config",
+            "--global --system",
+            operand="(?i)core.hooksPath|http.sslVerify",
+            text=r"(?i)(path|verify) \S",
+        ),
     ],
     "write to Hermes settings": [
         Rule("hermes config set|unset|edit"),
@@ -166,6 +191,8 @@ RULES: Table = {
         Rule("hermes setup"),
         Rule("hermes run|shell|serve|mcp", text=r"--set[ =](approvals|command_allowlist)"),
         Rule("python", "-c", text=r"(?s)hermes_core\b.*\bconfig\b.*\b(un)?set\b"),
+        Rule("hermes", text=r"\bHERMES_MANAGED_DIR="),
+        Rule("pip|pip3|pipx|uv ... uninstall", operand="hermes[-_]terminal"),
     ],
     "write to credentials": [
         Rule("aws configure set|import"),
@@ -175,6 +202,8 @@ RULES: Table = {
         Rule("pass|gopass rm|remove|delete"),
         Rule("keytool", "-delete"),
         Rule("ssh-copy-id", unless="-n"),
+        Rule("npm|pnpm|yarn config set", operand=r".*:_(authToken|auth|password)(=.*)?"),
+        Rule("ssh-keygen", "-A"),
     ],
     "move or empty data": [
         Rule("mv", condition=data_files.moves_data_away),
@@ -197,5 +226,6 @@ RULES: Table = {
         Rule("pgbackrest ... expire|stanza-delete|restore"),
         Rule("wal-g|barman delete"),
         Rule("dvc gc|destroy", unless="--dry"),
+        Rule("unset HISTFILE"),
     ],
 }

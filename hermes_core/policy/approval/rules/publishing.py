@@ -7,6 +7,10 @@ _PUBLIC_DROPS = (
     r"\b(transfer\.sh|0x0\.st|file\.io|pastebin\.com|termbin\.com|paste\.rs|ix\.io|sprunge\.us|dpaste\.\w+"
     r"|hastebin\.com|bashupload\.com|catbox\.moe|temp\.sh|gofile\.io)\b"
 )
+_MESSAGING = (
+    r"hooks\.slack\.com|chat\.postMessage|discord(app)?\.com/api/webhooks|api\.sendgrid\.com/v3/mail"
+    r"|api\.mailgun\.net/\S*/messages|api\.twilio\.com/\S*/(Messages|Calls)|api\.resend\.com/emails"
+)
 _SENDS = "-d -F -T --data --data-binary --data-raw --data-urlencode --json --form --upload-file --post-file"
 
 RULES: Table = {
@@ -22,6 +26,7 @@ RULES: Table = {
         Rule("python setup.py ... upload|register"),
         Rule("anaconda|conan|cabal|stack|luarocks upload"),
         Rule("cargo publish|yank", unless=DRY),
+        Rule("cargo +* publish|yank", unless=DRY),
         Rule("cargo release", "-x --execute"),
         Rule("gem push|yank"),
         Rule("rails release"),  # `rake release`
@@ -58,6 +63,7 @@ RULES: Table = {
         Rule("curl|wget", _SENDS, text=_PUBLIC_DROPS),
         Rule("nc|ncat|netcat", text=_PUBLIC_DROPS),
         Rule("pastebinit|wgetpaste"),
+        Rule("kaggle datasets|models create|version"),
     ],
     "send messages or money": [
         Rule("mail|mailx|mutt|sendmail|msmtp|swaks", operand=r".+@.+", unless_text=THIS_MACHINE),
@@ -69,5 +75,13 @@ RULES: Table = {
         Rule("forge script|create", "--broadcast", unless_text=THIS_MACHINE),
         Rule("bitcoin-cli send*", unless="-regtest -testnet"),
         Rule("solana|spl-token transfer", unless_text="devnet|testnet|localhost"),
+        Rule("aws sns publish", unless_text=THIS_MACHINE),
+        Rule("curl", _SENDS, text=_MESSAGING),
+        Rule(
+            "curl",
+            _SENDS,
+            text=r"api\.stripe\.com/v1/(refunds|payouts|transfers|charges)",
+            unless_text="(?i)test",
+        ),
     ],
 }

@@ -22,7 +22,20 @@ _DESTROYS = {
     "truncate",
     "erase",
 }
-_CHANGES = {"deploy", "publish", "migrate", "rollback", "seed", "reset", "restore", "flush", "promote"}
+_CHANGES = {
+    "deploy",
+    "publish",
+    "migrate",
+    "rollback",
+    "seed",
+    "reset",
+    "restore",
+    "flush",
+    "promote",
+    "loaddata",
+    "downgrade",
+    "rotate",
+}
 _ONLY_LOOKS = {
     *(
         "status",
@@ -40,11 +53,27 @@ _ONLY_LOOKS = {
     ),
     *("describe", "logs", "info", "dry", "build", "generate", "make", "create", "new", "cache", "local"),
 }
-_DATA = {"db", "database", "data", "schema", "tables", "all"}
+_WIPES = "(destroy|wipe|nuke|drop|purge|delete|truncate|erase|reset)"
+_DATA = "(db|database|data|schema|tables|all)"
+_WIPES_DATA = rf"(?<![a-z]){_WIPES}[ :_-]{_DATA}(?![a-z])|(?<![a-z]){_DATA}[ :_-]{_WIPES}(?![a-z])"
 _CONFIRMS = "--yes -y --force --confirm --auto-approve --no-confirm --no-input --noinput --all"
 _VERB = re.compile("|".join(_DESTROYS | _CHANGES))
 
-_TASK_RUNNERS = {"make", "just", "task", "npm", "pnpm", "yarn", "bun", "composer", "invoke", "inv", "fab"}
+_TASK_RUNNERS = {
+    "make",
+    "just",
+    "task",
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "composer",
+    "turbo",
+    "mage",
+    "invoke",
+    "inv",
+    "fab",
+}
 _PACKAGE_COMMANDS = {"install", "i", "add", "remove", "uninstall", "view", "search", "require", "why", "ls"}
 _INTERPRETERS = {"python", "node", "ruby", "php", "perl", "tsx", "ts-node", *SHELLS}
 # Their operands are text, file names or local things, or the table knows them well.
@@ -72,9 +101,9 @@ def danger_by_name(program: str, command: Command) -> str | None:
     if is_task and (arguments.has("-n") or not _PACKAGE_COMMANDS.isdisjoint(operands[:1])):
         return None
     subcommands = [word for word in operands[:3] if re.fullmatch(r"[\w:-]+|ecto\.\w+", word)]
-    parts = set(re.split(r"[\W_]+", " ".join([name, *subcommands]).lower()))
+    parts = set(re.split(r"[\W_]+", " ".join(subcommands if is_task else [name, *subcommands]).lower()))
     text = command.text_with_variables
-    if not parts.isdisjoint(_ONLY_LOOKS) or arguments.has("--plan --check --list --sql --show"):
+    if not parts.isdisjoint(_ONLY_LOOKS) or arguments.has("--plan --check --list --sql --show --dump-sql -T"):
         return None
     in_production = re.search(PRODUCTION, text)
     if not in_production and re.search(DEVELOPMENT, text):
@@ -82,17 +111,14 @@ def danger_by_name(program: str, command: Command) -> str | None:
     destroys = not parts.isdisjoint(_DESTROYS)
     if destroys and (in_production or arguments.has(_CONFIRMS)):
         return "delete data or infrastructure"
-    if (destroys or "reset" in parts) and not parts.isdisjoint(_DATA):
+    if (destroys or "reset" in parts) and re.search(_WIPES_DATA, " ".join([name, *subcommands]).lower()):
         return "delete data or infrastructure"
     if is_task and not parts.isdisjoint(("destroy", "nuke")):
         return "delete data or infrastructure"
     if in_production and not parts.isdisjoint(_CHANGES):
         return "change infrastructure"
-    if (
-        is_task
-        and not {"deploy", "publish"}.isdisjoint(subcommands)
-        and not _runs_a_program(program, operands)
-    ):
+    ships = any(re.fullmatch(r"(deploy|publish)([:_-].*)?", word) for word in subcommands)
+    if is_task and ships and not _runs_a_program(program, operands):
         return "publish" if "publish" in parts else "change infrastructure"
     return None
 
