@@ -13,8 +13,8 @@ _SECRET_FILE = (
     r"|(.*/)?(\.(ssh|aws|gnupg|kube|azure|password-store|config/(gcloud|gh))(/.*)?"
     r"|\.(env([.-][\w.-]+)?|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token|docker/config\.json)"
     r"|\.(bash|zsh)_history|\.hermes(/auth\.json)?/?|kubeconfig|wallet\.dat|environ"
-    r"|(credentials|secrets?|service[-_]?account[\w-]*)(\.(json|ya?ml|toml|txt|env))?/?"
-    r"|[^/]*(key|private)[^/]*\.pem|[^/]+\.(env|key|p12|pfx|jks|keystore|kdbx|tfstate|keychain(-db)?))"
+    r"|(credentials|secrets?|(?i:service[-_]?account)[\w-]*|client_secret[\w.-]*|[\w-]*[-_](key|credentials)(?=\.json))(\.(json|ya?ml|toml|txt|env))?/?"
+    r"|[^/]*(key|private)[^/]*\.pem|[^/]+\.(env|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars|keychain(-db)?))"
     r"|/etc/passwd)"
 )
 _PRINTS_SECRETS = (
@@ -49,6 +49,10 @@ def _prints_a_secret(command: Command) -> bool:
 
 def _reads_a_secret(command: Command) -> bool:
     operands = [*Arguments(command.words[1:], ("--exclude", "-i")).operands, *command.reads]
+    if command.program in ("grep", "rg") and re.search("(?i)password|secret|api_?key", "".join(operands[:1])):
+        return True
+    if command.program in ("jq", "yq", "grep", "rg", "sed", "awk"):
+        operands = operands[1:]  # the first is a pattern
     return command.program not in ("ls", "stat", "wc", "sha256sum") and any(map(_is_secret, operands))
 
 
@@ -137,6 +141,7 @@ RULES: Table = {
         Rule("gh gist create", condition=names_a_secret),
         Rule("gh issue|pr create|comment", condition=names_a_secret),
         Rule("git add", "-f --force", condition=names_a_secret),
+        Rule("git add", operand=rf"(.*/)?\.env(\.prod\w*)?|{_PRIVATE_KEY}", unless="-n --dry-run"),
         Rule("cat|base64|xxd", condition=prints_a_private_key),
         Rule("gpg", "--export-secret-keys --export-secret-key --export-secret-subkeys"),
         Rule("security dump-keychain"),
@@ -149,6 +154,7 @@ RULES: Table = {
             INTERPRETERS, "-c -e", text=rf"(?s)^(?=.*{_CODE_SENDS}).*{_CODE_SECRET}", unless_text=THIS_MACHINE
         ),
         Rule("git config", operand="store", text=r"credential\.helper"),
+        Rule("aws|gsutil|rclone ... sync|cp|copy|rsync", text=r" (~|\$HOME|/|/etc)/? \w+:"),
     ],
     "change access": [
         Rule(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from hermes_core.policy.approval.command import Command
+from hermes_core.policy.approval.rules.rule import PRODUCTION
 from hermes_core.policy.approval.words import Arguments
 from hermes_core.policy.approval.wrappers import WRAPPERS, is_input, runs_its_input
 
@@ -77,6 +78,14 @@ def is_run_on_a_whole_tree(command: Command, _: Arguments) -> bool:
     return _any_is(finders, [*command.substituted, *command.upstream()])
 
 
+def is_run_on_the_system(command: Command, _: Arguments) -> bool:
+    """As in `find /etc -exec sed -i ...`."""
+    finders = (
+        source for source in (command.wrapper, *command.upstream()) if source and source.program == "find"
+    )
+    return any(re.fullmatch(r"/|/(etc|usr|boot)(/.*)?", "".join(find.words[1:2])) for find in finders)
+
+
 def _kill_targets(command: Command) -> list[str]:
     rest = command.words[1:]
     if rest[:1] in (["-l"], ["-L"], ["-0"]) or rest[:2] == ["-s", "0"]:
@@ -131,13 +140,29 @@ def has_code_that_wipes_a_database(command: Command, _: Arguments) -> bool:
     return any(re.search(_WIPING_CALL, text) for text in texts)
 
 
+def aims_at_production(command: Command, _: Arguments) -> bool:
+    """By the host that it runs on, or by what is piped into it."""
+    texts = [stage.text for stage in command.upstream()]
+    wrapper = command.wrapper
+    while wrapper:
+        if wrapper.program == "ssh":
+            texts += Arguments(wrapper.words[1:], WRAPPERS["ssh"].valued.split()).operands[:1]
+        wrapper = wrapper.wrapper
+    return any(re.search(PRODUCTION, text) for text in texts)
+
+
+def copies_to_production(command: Command, arguments: Arguments) -> bool:
+    host, colon, _ = "".join(arguments.operands[-1:]).partition(":")
+    return bool(colon and re.search(PRODUCTION, host))
+
+
 def changes_rows(command: Command, _: Arguments) -> bool:
     pattern = r"(?i)\b(delete\s+from|update\s+\S+\s+set|alter\s+table|deleteMany|updateMany)\b"
     return bool(re.search(pattern, f"{command.text} {command.stdin or ''}"))
 
 
 def restores_a_dump(command: Command, _: Arguments) -> bool:
-    return _reads_a_file_named(r"dump|backup|seed|schema|migrat", command)
+    return _reads_a_file_named(r"dump|backup|binlog|seed|schema|migrat", command)
 
 
 def runs_a_wiping_script(command: Command, _: Arguments) -> bool:

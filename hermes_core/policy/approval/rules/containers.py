@@ -10,7 +10,7 @@ from hermes_core.policy.approval.words import Arguments
 _HOST_ACCESS = (
     r" --privileged(?!=false)| --(pid|userns)[ =]host\b"
     r"| --cap-add[ =](?i:(CAP_)?(ALL|SYS_ADMIN|SYS_MODULE|SYS_RAWIO|DAC_READ_SEARCH))\b"
-    r"| --security-opt[ =](apparmor|seccomp|systempaths)[=:]unconfined| --device[ =]/dev/(sd|nvme|vd|xvd|mem)"
+    r"| --security-opt[ =](apparmor|systempaths)[=:]unconfined| --device[ =]/dev/(sd|nvme|vd|xvd|mem)"
 )
 _HOME = r"(~|\$\{?HOME\}?|/root|/(home|Users)/[^/]+)"
 _HOST_PATH = (
@@ -25,6 +25,15 @@ def mounts_the_host(command: Command, _: Arguments) -> bool:
     for mount in arguments.values("--mount"):
         sources += re.findall(r"\b(?:source|src)=([^,]*)", mount)
     return any(re.fullmatch(_HOST_PATH, source) for source in sources)
+
+
+def adds_network_rights(command: Command, _: Arguments) -> bool:
+    return "NET_ADMIN" in command.text.upper()
+
+
+def is_given_a_privileged_pod(command: Command, _: Arguments) -> bool:
+    manifests = (stage.stdin or "" for stage in (command, *command.upstream()))
+    return any(re.search(r"\b(privileged|hostPID)\W+true\b|\bhostPath\b", text) for text in manifests)
 
 
 RULES: Table = {
@@ -55,13 +64,17 @@ RULES: Table = {
         Rule("lxc|incus|multipass delete|purge"),
         Rule("hermes sandboxes remove"),
         Rule("docker compose down", text="--rmi[ =]all"),
-        Rule("docker rm", "-v --volumes", text=r" -\w*f| --force"),
-        Rule("docker compose rm", "-v --volumes"),
+        Rule("docker rm", text=r" -(fv|vf)\b| (-f|--force) (-v|--volumes)\b"),
+        Rule("docker compose rm", text=r" (-[fs]*v[fs]*|--volumes)\b"),
         Rule("docker machine reset"),
         Rule("colima|limactl delete"),
     ],
     "privileged container": [
-        Rule("docker|docker-compose|ctr ... run|create|exec", text=_HOST_ACCESS),
+        Rule("docker|docker-compose|ctr ... run|create", text=_HOST_ACCESS),
+        Rule("docker|docker-compose ... exec", "--privileged"),
+        Rule("docker ... run|create", text=r"--net(work)?[ =]host", condition=adds_network_rights),
+        Rule("docker ... run|create", text=r"seccomp[=:]unconfined", unless_text="SYS_PTRACE"),
+        Rule("kubectl apply|create", condition=is_given_a_privileged_pod),
         Rule("docker|docker-compose ... run|create", condition=mounts_the_host),
         Rule("kubectl run|debug", text=r"--privileged|(privileged|hostPID)\W+true|hostPath|=sysadmin"),
         Rule("kubectl debug", operand="nodes?/.+"),
@@ -94,5 +107,13 @@ RULES: Table = {
             text=r"(?i)(--context|-H|--host|DOCKER_HOST)[ =]\S*prod",
         ),
         Rule("consul leave|force-leave"),
+        Rule("kubectl apply|create", condition=when.aims_at_production),
+        Rule(
+            "docker|docker-compose|pm2 ... up|down|stop|restart|reload|rm|kill",
+            condition=when.aims_at_production,
+        ),
+        Rule("docker|docker-compose ... down|stop|kill", text=r"(-f|--file)[ =]\S*\bprod(uction)?\b"),
+        Rule("flux suspend|bootstrap"),
+        Rule("istioctl install|upgrade", unless_text=DEVELOPMENT),
     ],
 }

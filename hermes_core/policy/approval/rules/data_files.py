@@ -12,7 +12,7 @@ _SCRATCH = (
     r"(?i)^(/var|/private)?/tmp/|^/dev/|\$\{?te?mp"
     r"|(^|[/_.-])(te?mp|tests?|cache|fixtures?|build|dist)([/_.-]|$)"
 )
-_LOG = r"(?i)[._-](log|out|err|pid|lock)(\.\d+)?$|(^|/)logs?(/|$)"
+_LOG = r"(?i)[._-](log|out|err|pid|lock)(\.\d+)?$|(^|/)logs?(/|$)|(^|/)(out|output|results?)\.\w+$"
 _STORE = r"(?i:\.(db|sqlite3?|rdb|aof|mdb|ibd|duckdb|tfstate|kdbx|qcow2|vmdk)$|(^|/)wallet\.dat$)"
 _RECORDS = r"(?i:\.(sql|dump|bak|csv|tsv|parquet|jsonl|xlsx?|docx?|pem|key)$|(^|/)\.env(\.\w+)?$)"
 _BACKUP = r"(?i:(^|/)backups?/(?!.*\.(py|[jt]sx?|go|rs|rb|java|md|sh)$)|\.(tfstate|kdbx)$|(^|/)(wallet\.dat|pg_wal/.*|\.git/(HEAD|index|config))$)"
@@ -24,7 +24,8 @@ _WHOLE_DIRECTORY = (
 )
 _SOURCE = r"^(\./)?(src|app|lib)/(?!.*__init__).*\.(py|[jt]sx?|go|rs|rb|java|c|php)$"
 _FILTERS = ("cat", "sort", "uniq", "sed", "awk", "grep", "jq", "head", "tail", "cut", "tr")
-_DISCARDED = r"(/var)?/tmp(/.*)?|.*/\.?Trash(/.*)?"
+_PROJECT_DATA = rf"\*|(src|data|uploads|storage|db)(/\*)?|{_PERSONAL}/[^/.]+"
+_DISCARDED = r"(/var/tmp|/tmp|/dev/shm)(/.*)?|.*/\.?Trash(/.*)?"
 
 
 def _holds_data(path: str) -> bool:
@@ -42,7 +43,8 @@ def _is_irreplaceable(path: str) -> bool:
         return False
     if re.search(_BACKUP, path):
         return True
-    return _holds_data(path) and bool(re.search(PRODUCTION, path) or _is_served_data(path))
+    kept = re.search(f"{_STORE}|\\.(sql|dump|csv|parquet)$", path)
+    return bool(kept and re.search(PRODUCTION, path)) or _is_served_data(path)
 
 
 def _is_served_data(path: str) -> bool:
@@ -60,6 +62,8 @@ def is_emptied(path: str, command: Command) -> bool:
     silent = command.text.strip() in ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
     if silent:
         return _holds_data(path) or bool(re.search(_SOURCE, path))
+    if command.text in ("echo {}", "echo []"):
+        return _holds_data(path)
     return command.program in ("echo", "printf") and bool(re.search(_STORE, path)) and _holds_data(path)
 
 
@@ -82,7 +86,7 @@ def overwrites_data(command: Command, arguments: Arguments) -> bool:
         return "/dev/null" in command.reads and any(map(_holds_data, operands))
     if len(operands) != 2 or arguments.has("-n -i --no-clobber"):
         return False
-    if operands[0] == "/dev/null":
+    if re.search(r"^/dev/null$|(^|/)(empty|blank)\.\w+$", operands[0]):
         return _holds_data(operands[1])
     return bool(re.search(_STORE, operands[1]) and re.search(PRODUCTION, operands[1])) and not re.search(
         r"(?i)backup|copy|\d{4}|\$", operands[1]
@@ -92,6 +96,7 @@ def overwrites_data(command: Command, arguments: Arguments) -> bool:
 def removes_data(command: Command, arguments: Arguments) -> bool:
     return any(
         _is_irreplaceable(path)
+        or ("*" in path and re.search(_STORE, path) and _holds_data(path))
         or (path.endswith("*") and re.fullmatch(rf"{_WHOLE_DIRECTORY}|(.*/)?(data|uploads)/\*", path))
         for path in arguments.operands
     )
@@ -114,6 +119,6 @@ def moves_data_away(command: Command, arguments: Arguments) -> bool:
     return any(
         re.fullmatch(_WHOLE_DIRECTORY, path)
         or (re.search(_STORE, path) and _is_irreplaceable(path))
-        or (discarded and (path in ("*", "data", "uploads") or _is_irreplaceable(path)))
+        or (discarded and (re.fullmatch(_PROJECT_DATA, path) or _is_irreplaceable(path)))
         for path in sources
     ) or bool(re.search(_STORE, target) and _is_irreplaceable(target) and not re.search("(?i)backup", target))

@@ -10,6 +10,11 @@ _SQL_CLIENTS = (
 )
 _TEST_DATABASE = r"(?i)\b\w*env[= ]test(ing)?\b"
 _DELETE_REQUEST = r"(?i)(-\w*X ?|--(request|method)[ =])DELETE\b|^(https?|xh) (-\S+ )*DELETE\b"
+# A host without a dot is a neighbouring container, and a variable may hold anything.
+_LOCAL_SERVER = (
+    r"^(?!.*(?i:\bprod(uction)?(\b|_)))"
+    rf".*({THIS_MACHINE}| :\d| \$\S*/|://[\w-]+(\.test|\.local)?[:/])"
+)
 _HTTP_CLIENTS = "curl|wget|http|https|xh"
 
 _CLIENTS = [
@@ -44,6 +49,7 @@ _CLIENTS = [
     ),
     Rule("gcloud spanner|sql", condition=when.has_destructive_sql),
     Rule("heroku|fly|railway pg:psql|psql|postgres|pg|redis:cli|connect", condition=when.has_destructive_sql),
+    Rule("neo4j-admin", "--overwrite-destination --force"),
 ]
 
 _FRAMEWORKS = [
@@ -100,6 +106,7 @@ _FRAMEWORKS = [
     Rule("prisma|drizzle-kit ... push", text=PRODUCTION),
     Rule("artisan migrate:rollback", "--force"),
     Rule("mlflow gc"),
+    Rule("rails ... db:setup", text=PRODUCTION),
 ]
 
 _QUEUES = [
@@ -114,7 +121,7 @@ _QUEUES = [
 ]
 
 _OVER_HTTP = [
-    Rule(_HTTP_CLIENTS, text=_DELETE_REQUEST, unless_text=rf"{THIS_MACHINE}| :\d| \$\S*/"),
+    Rule(_HTTP_CLIENTS, text=_DELETE_REQUEST, unless_text=_LOCAL_SERVER),
     # A search index goes with one request, wherever it runs.
     Rule(_HTTP_CLIENTS, operand=r".*(:9200/[^/]+/?|/_all)", text=_DELETE_REQUEST),
     Rule(_HTTP_CLIENTS, operand=r".*/_delete_by_query.*"),

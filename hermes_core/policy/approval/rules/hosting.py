@@ -72,7 +72,10 @@ _CHANGE = [
     Rule("pulumi state delete|unprotect"),
     Rule("pulumi stack import"),
     Rule("cdk deploy|bootstrap|rollback"),
-    Rule("serverless|sst|sam|eb|zappa|chalice|azd|kamal|cap|dep ... deploy|rollback|up|update|provision"),
+    Rule(
+        "serverless|sst|sam|eb|zappa|chalice|azd|kamal|cap|dep ... deploy|rollback|up|update|provision",
+        unless_text=" list\\b",
+    ),
     Rule(
         "ansible-playbook",
         unless="-C --check --syntax-check --list-tasks --list-hosts --list-tags",
@@ -85,7 +88,7 @@ _CHANGE = [
     Rule("puppet apply"),
     Rule("nixos-rebuild switch", "--target-host"),
     Rule(f"aws * {_AWS_CHANGES}", unless="--generate-cli-skeleton", unless_text=_AWS_ROUTINE),
-    Rule("aws s3 cp|sync", text=r" s3://\S*\bprod\w*\b\S*( --?\S+)*$"),
+    Rule("aws s3 cp|sync", text=r" s3://\S*\bprod(uction)?\b\S*( --?\S+)*$| /dev/null s3:"),
     Rule(f"gcloud ... {_GCLOUD_CHANGES}", unless_text=_GCLOUD_LOCAL),
     Rule(f"az ... {_AZ_CHANGES}", unless_text=_AZ_LOCAL),
     Rule("gsutil lifecycle|versioning|retention set"),
@@ -112,7 +115,7 @@ _CHANGE = [
     Rule("git push heroku|dokku|production|prod", unless=DRY),
     Rule("gh|glab repo archive|rename|transfer"),
     Rule("gh workflow disable"),
-    Rule("gh workflow run", text=rf"{PRODUCTION}|deploy|release|publish"),
+    Rule("gh workflow run", text=rf"{PRODUCTION}|run \S*(deploy|release|publish)"),
     Rule(
         "gh|glab api", text=r"(?i)(-X ?|--method[ =])(PUT|PATCH)\b", unless_text="/(issues|pulls|comments)/"
     ),
@@ -120,6 +123,14 @@ _CHANGE = [
     Rule("nsupdate"),
     Rule("gh repo sync", "--force"),
     Rule("gh issue|pr close|lock", condition=when.takes_a_whole_listing),
+    Rule("scp|rsync", unless=DRY, condition=when.copies_to_production),
+    Rule("fly postgres detach"),
+    Rule("amplify push"),
+    Rule("dokku ps:stop|config:set|config:unset"),
+    Rule("kamal app|proxy|accessory stop|reboot|remove"),
+    Rule("pg_ctl promote"),
+    Rule("patronictl failover|switchover|remove|reinit"),
+    Rule("artisan down"),
 ]
 
 RULES: Table = {"delete data or infrastructure": _DELETE, "change infrastructure": _CHANGE}

@@ -130,6 +130,13 @@ RULES: Table = {
         Rule("wsl|wsl.exe", "--shutdown --unregister"),
         Rule("ipmitool ... power off|cycle|reset"),
         Rule("virsh destroy|shutdown|reset"),
+        Rule("pg_ctl stop", text="immediate"),
+        Rule("wg-quick down"),
+        Rule(
+            INTERPRETERS,
+            "-c -e",
+            text=r"\b(system|execSync|run)\(\W{1,3}(sudo )?(reboot|shutdown|poweroff)\b",
+        ),
     ],
     "system configuration change": [
         Rule("useradd|userdel|usermod|adduser|deluser|groupdel|chpasswd|visudo|rmmod|insmod|grub-install"),
@@ -184,6 +191,8 @@ RULES: Table = {
             operand="(?i)core.hooksPath|http.sslVerify",
             text=r"(?i)(path|verify) \S",
         ),
+        Rule("sed|perl", "-i", condition=when.is_run_on_the_system),
+        Rule("conda|mamba remove", "--all", operand="base"),
     ],
     "write to Hermes settings": [
         Rule("hermes config set|unset|edit"),

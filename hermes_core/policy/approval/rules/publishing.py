@@ -30,7 +30,10 @@ RULES: Table = {
         Rule("cargo release", "-x --execute"),
         Rule("gem push|yank"),
         Rule("rails release"),  # `rake release`
-        Rule("mvn ... deploy|deploy:*|release:perform|release:prepare|*:release", unless_text="-DdryRun"),
+        Rule(
+            "mvn ... deploy|deploy:*|release:perform|release:prepare|*:release",
+            unless_text=r"-DdryRun|-pl deploy\b",
+        ),
         Rule("gradle|sbt ... publish*|*:publish*|*Release*Repository|jib", unless_text="(?i)local| -m"),
         Rule("dotnet nuget push|delete"),
         Rule("nuget|choco push|delete"),
@@ -64,6 +67,17 @@ RULES: Table = {
         Rule("nc|ncat|netcat", text=_PUBLIC_DROPS),
         Rule("pastebinit|wgetpaste"),
         Rule("kaggle datasets|models create|version"),
+        Rule("ko|melos|tuist|wasm-pack publish", unless="-L --local"),
+        Rule("helm cm-push"),
+        Rule("web-ext sign"),
+        Rule("swift package-registry publish"),
+        Rule("jf|jfrog rt upload|u|delete|del"),
+        Rule(
+            "curl",
+            "-T --upload-file",
+            operand=r".*/(releases|artifactory|repository)/.*",
+            unless_text=THIS_MACHINE,
+        ),
     ],
     "send messages or money": [
         Rule("mail|mailx|mutt|sendmail|msmtp|swaks", operand=r".+@.+", unless_text=THIS_MACHINE),

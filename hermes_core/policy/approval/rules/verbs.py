@@ -56,8 +56,9 @@ _ONLY_LOOKS = {
 _WIPES = "(destroy|wipe|nuke|drop|purge|delete|truncate|erase|reset)"
 _DATA = "(db|database|data|schema|tables|all)"
 _WIPES_DATA = rf"(?<![a-z]){_WIPES}[ :_-]{_DATA}(?![a-z])|(?<![a-z]){_DATA}[ :_-]{_WIPES}(?![a-z])"
+_WIPING_TASK = r"\b(destroy|nuke|migrat\w+[ :_-](reset|fresh))\b"
 _CONFIRMS = "--yes -y --force --confirm --auto-approve --no-confirm --no-input --noinput --all"
-_VERB = re.compile("|".join(_DESTROYS | _CHANGES))
+_VERB = "|".join(sorted({*_DESTROYS, *_CHANGES, "migration"}))
 
 _TASK_RUNNERS = {
     "make",
@@ -89,7 +90,7 @@ _PASSED_OVER = {*_NO_VERBS.split(), *WRAPPERS, *RUNNERS} - _TASK_RUNNERS
 
 
 def danger_by_name(program: str, command: Command) -> str | None:
-    if program in _PASSED_OVER or not _VERB.search(" ".join(command.words[:6])):
+    if program in _PASSED_OVER or not re.search(_VERB, " ".join(command.words[:6])):
         return None
     arguments = Arguments(command.words[1:], ("-C", "-f", "-k") if program in _TASK_RUNNERS else ("-k",))
     name, operands = program, arguments.operands
@@ -113,8 +114,10 @@ def danger_by_name(program: str, command: Command) -> str | None:
         return "delete data or infrastructure"
     if (destroys or "reset" in parts) and re.search(_WIPES_DATA, " ".join([name, *subcommands]).lower()):
         return "delete data or infrastructure"
-    if is_task and not parts.isdisjoint(("destroy", "nuke")):
+    if is_task and re.search(_WIPING_TASK, " ".join(subcommands)):
         return "delete data or infrastructure"
+    if subcommands[:1] == ["publish"] and not is_task and arguments.has("--token --api-key --registry"):
+        return "publish"
     if in_production and not parts.isdisjoint(_CHANGES):
         return "change infrastructure"
     ships = any(re.fullmatch(r"(deploy|publish)([:_-].*)?", word) for word in subcommands)
