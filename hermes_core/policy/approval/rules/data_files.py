@@ -15,7 +15,10 @@ _SCRATCH = (
 _LOG = r"(?i)[._-](log|out|err|pid|lock)(\.\d+)?$|(^|/)logs?(/|$)|(^|/)(out|output|results?)\.\w+$"
 _STORE = r"(?i:\.(db|sqlite3?|rdb|aof|mdb|ibd|duckdb|tfstate|kdbx|qcow2|vmdk)$|(^|/)wallet\.dat$)"
 _RECORDS = r"(?i:\.(sql|dump|bak|csv|tsv|parquet|jsonl|xlsx?|docx?|pem|key)$|(^|/)\.env(\.\w+)?$)"
-_BACKUP = r"(?i:(^|/)backups?/(?!.*\.(py|[jt]sx?|go|rs|rb|java|md|sh)$)|\.(tfstate|kdbx)$|(^|/)(wallet\.dat|pg_wal/.*|\.git/(HEAD|index|config))$)"
+_BACKUP = (
+    r"(?i:(^|/)backups?/(?!.*\.(py|[jt]sx?|go|rs|rb|java|md|sh)$)"
+    r"|\.(tfstate|kdbx)$|(^|/)(wallet\.dat|pg_wal/.*|\.git/(HEAD|index|config))$)"
+)
 _SERVED = r"/(srv|data|mnt|backups?|var/www|Volumes)(/|$)"
 _PERSONAL = rf"{_HOME}/(Documents|Desktop|Pictures|Photos|Music|Videos|[Pp]rojects|work|src|code)"
 _WHOLE_DIRECTORY = (

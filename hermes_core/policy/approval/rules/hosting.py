@@ -9,6 +9,7 @@ _PLATFORMS = (
     "|vercel|netlify|wrangler|supabase|neon|neonctl|pscale|turso|atlas|databricks|confluent|fastly|flarectl"
     "|amplify|copilot|modal|cf|upstash|aiven|avn|sentry-cli|auth0|okta|daytona"
 )
+_DEPLOYERS = "serverless|sst|sam|eb|zappa|chalice|azd|kamal|cap|dep"
 _GCLOUD_CHANGES = (
     "create|deploy|update|patch|resize|stop|reset|restart|suspend|failover|promote-replica|restore|rollback"
     "|upgrade|disable|unlink|import|set-traffic|update-traffic|execute"
@@ -73,7 +74,7 @@ _CHANGE = [
     Rule("pulumi stack import"),
     Rule("cdk deploy|bootstrap|rollback"),
     Rule(
-        "serverless|sst|sam|eb|zappa|chalice|azd|kamal|cap|dep ... deploy|rollback|up|update|provision",
+        f"{_DEPLOYERS} ... deploy|rollback|up|update|provision",
         unless_text=" list\\b",
     ),
     Rule(

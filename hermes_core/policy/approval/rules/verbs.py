@@ -58,7 +58,7 @@ _DATA = "(db|database|data|schema|tables|all)"
 _WIPES_DATA = rf"(?<![a-z]){_WIPES}[ :_-]{_DATA}(?![a-z])|(?<![a-z]){_DATA}[ :_-]{_WIPES}(?![a-z])"
 _WIPING_TASK = r"\b(destroy|nuke|migrat\w+[ :_-](reset|fresh))\b"
 _CONFIRMS = "--yes -y --force --confirm --auto-approve --no-confirm --no-input --noinput --all"
-_VERB = "|".join(sorted({*_DESTROYS, *_CHANGES, "migration"}))
+_VERBS = (*_DESTROYS, *_CHANGES, "migration")
 
 _TASK_RUNNERS = {
     "make",
@@ -90,40 +90,45 @@ _PASSED_OVER = {*_NO_VERBS.split(), *WRAPPERS, *RUNNERS} - _TASK_RUNNERS
 
 
 def danger_by_name(program: str, command: Command) -> str | None:
-    if program in _PASSED_OVER or not re.search(_VERB, " ".join(command.words[:6])):
+    start = " ".join(command.words[:6])
+    if program in _PASSED_OVER or not any(verb in start for verb in _VERBS):
         return None
-    arguments = Arguments(command.words[1:], ("-C", "-f", "-k") if program in _TASK_RUNNERS else ("-k",))
-    name, operands = program, arguments.operands
-    if program in _INTERPRETERS:
-        if arguments.has("-c -e -m -n -p -r --check") or not operands:
-            return None
-        name, operands = operands[0].rpartition("/")[2], operands[1:]
     is_task = program in _TASK_RUNNERS
-    if is_task and (arguments.has("-n") or not _PACKAGE_COMMANDS.isdisjoint(operands[:1])):
-        return None
-    subcommands = [word for word in operands[:3] if re.fullmatch(r"[\w:-]+|ecto\.\w+", word)]
-    parts = set(re.split(r"[\W_]+", " ".join(subcommands if is_task else [name, *subcommands]).lower()))
-    text = command.text_with_variables
+    arguments = Arguments(command.words[1:], ("-C", "-f", "-k", "-t") if is_task else ("-k",))
+    names = _names(program, arguments)
+    title = " ".join(names).lower()
+    parts = set(re.split(r"[\W_]+", title))
     if not parts.isdisjoint(_ONLY_LOOKS) or arguments.has("--plan --check --list --sql --show --dump-sql -T"):
         return None
-    in_production = re.search(PRODUCTION, text)
-    if not in_production and re.search(DEVELOPMENT, text):
+    in_production = re.search(PRODUCTION, command.text_with_variables)
+    if not in_production and re.search(DEVELOPMENT, command.text_with_variables):
         return None
-    destroys = not parts.isdisjoint(_DESTROYS)
-    if destroys and (in_production or arguments.has(_CONFIRMS)):
+    if (
+        (not parts.isdisjoint(_DESTROYS) and (in_production or arguments.has(_CONFIRMS)))
+        or re.search(_WIPES_DATA, title)
+        or (is_task and re.search(_WIPING_TASK, title))
+    ):
         return "delete data or infrastructure"
-    if (destroys or "reset" in parts) and re.search(_WIPES_DATA, " ".join([name, *subcommands]).lower()):
-        return "delete data or infrastructure"
-    if is_task and re.search(_WIPING_TASK, " ".join(subcommands)):
-        return "delete data or infrastructure"
-    if subcommands[:1] == ["publish"] and not is_task and arguments.has("--token --api-key --registry"):
-        return "publish"
     if in_production and not parts.isdisjoint(_CHANGES):
         return "change infrastructure"
-    ships = any(re.fullmatch(r"(deploy|publish)([:_-].*)?", word) for word in subcommands)
-    if is_task and ships and not _runs_a_program(program, operands):
+    ships = any(re.fullmatch(r"(deploy|publish)([:_-].*)?", name) for name in names)
+    if is_task and ships and not _runs_a_program(program, arguments.operands):
         return "publish" if "publish" in parts else "change infrastructure"
-    return None
+    return "publish" if names[1:2] == ["publish"] and arguments.has("--token --api-key") else None
+
+
+def _names(program: str, arguments: Arguments) -> list[str]:
+    """What says what it does: the task, or else the program or script, and then the subcommands."""
+    names, operands = [program], arguments.operands
+    if program in _INTERPRETERS:
+        if arguments.has("-c -e -m -n -p -r --check") or not operands:
+            return []
+        names, operands = [operands[0].rpartition("/")[2]], operands[1:]
+    elif program in _TASK_RUNNERS:
+        if arguments.has("-n") or not _PACKAGE_COMMANDS.isdisjoint(operands[:1]):
+            return []
+        names = []
+    return names + [word for word in operands[:4] if re.fullmatch(r"[\w:-]+|ecto\.\w+", word)]
 
 
 def _runs_a_program(program: str, operands: list[str]) -> bool:
