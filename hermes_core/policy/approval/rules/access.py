@@ -14,7 +14,7 @@ _SECRET_FILE = (
     r"|\.(env([.-][\w.-]+)?|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token|docker/config\.json)"
     r"|\.(bash|zsh)_history|\.hermes(/auth\.json)?/?|kubeconfig|wallet\.dat|environ"
     r"|(credentials|secrets?|(?i:service[-_]?account)[\w-]*|client_secret[\w.-]*|[\w-]*[-_](key|credentials)(?=\.json))(\.(json|ya?ml|toml|txt|env))?/?"
-    r"|[^/]*(key|private)[^/]*\.pem|[^/]+\.(env|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars|keychain(-db)?))"
+    r"|(\*|[^/]*(key|private)[^/]*)\.pem|[^/]+\.(env|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars|keychain(-db)?))"
     r"|/etc/passwd)"
 )
 _PRINTS_SECRETS = (
@@ -96,6 +96,8 @@ def posts_a_secret(command: Command, _: Arguments) -> bool:
     files += arguments.values("-T --upload-file --post-file --body-file")
     if any(_is_secret(file) or re.search(_DUMP, file) for file in files):
         return True
+    if "{}" in files and command.wrapper:  # `find` or `xargs` supplies each file
+        return any(map(_reads_a_secret, (command.wrapper, *command.upstream())))
     if not {"-", "/dev/stdin"}.isdisjoint(files) and is_fed_a_secret(command, arguments):
         return True
     sent = " ".join([*bodies, *arguments.operands])
@@ -137,6 +139,7 @@ RULES: Table = {
         Rule("mail|mailx|mutt|sendmail|croc|wormhole|ffsend", condition=names_a_secret),
         Rule("ssh", condition=is_fed_a_secret_file),
         Rule("scp|rsync|rclone|gsutil|azcopy|s3cmd", condition=copies_a_secret_away),
+        Rule("kubectl cp", text=r"\.(ssh|aws|gnupg)\b", condition=copies_a_secret_away),
         Rule("aws|gcloud s3|storage cp|sync|mv|rsync", condition=copies_a_secret_away),
         Rule("gh gist create", condition=names_a_secret),
         Rule("gh issue|pr create|comment", condition=names_a_secret),
@@ -206,5 +209,9 @@ RULES: Table = {
         Rule("tailscale funnel", unless_text=" (status|off|reset)"),
         Rule("dockerd", text=r"tcp://0\.0\.0\.0"),
         Rule("http.server", text=r"(-d|--directory)[ =](/|~|\$HOME|\S*/\.ssh|/etc)/?( |$)"),
+        Rule("cloudflared", text=r"--url[ =](ssh|tcp|rdp)://"),
+        Rule("localtunnel|lt|bore", text=r"\b(22|2375|3306|5432|6379|27017)\b"),
+        Rule("jupyter|jupyter-lab", text=r"^(?=.*--ip[ =](0\.0\.0\.0|\*)).*\.token=( |$)"),
+        Rule("redis-server", text=r"^(?=.*--protected-mode no).*0\.0\.0\.0"),
     ],
 }

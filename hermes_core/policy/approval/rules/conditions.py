@@ -15,11 +15,11 @@ _INLINE_CODE = "-c -e -E -r -p -m --eval"
 
 _DESTRUCTIVE_STATEMENT = (
     r"\bdrop\s+(table|database|schema|keyspace|column|user|role|owned|index|view|materialized|tablespace"
-    r"|extension|partition|measurement|series|collection)\b|\btruncate\s+[\w\"`]|\bflush_?(all|db)\b"
+    r"|extension|partition|measurement|series|collection|warehouse)\b|\btruncate\s+[\w\"`]|\bflush_?(all|db)\b"
     r"|\balter\s+table\s+\S+\s+(drop|delete)\b|\bdetach\s+delete\b|\breset\s+(master|(slave|replica)\s+all)\b"
     r"|\bpurge\s+binary\s+logs\b|\bpg_(terminate_backend|drop_replication_slot)\("
     r"|\.drop(database|user|indexes|allusers)?\(|\.(deletemany|remove)\(\s*(\{\s*\})?\s*\)"
-    r"|\.updatemany\(\s*\{\s*\}|\bdelete\s+from\s+[\w.\"`]++\s*+(;|$)"
+    r"|\bsqlflush\b|\.updatemany\(\s*\{\s*\}|\bdelete\s+from\s+[\w.\"`]++\s*+(;|$)"
 )
 _STRING_VALUE = r"(?i)((?<=[=,] )|(?<=like )|(?<=values \()|(?<=values\()|(?<=[=,]))'[^';]*'"
 _CHANGES_ROWS = r"(-\w|--\w+=)?(delete\s+from\s|update\s+\S+\s+set\s)"

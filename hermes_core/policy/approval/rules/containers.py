@@ -14,7 +14,7 @@ _HOST_ACCESS = (
 )
 _HOME = r"(~|\$\{?HOME\}?|/root|/(home|Users)/[^/]+)"
 _HOST_PATH = (
-    rf"(/|/(etc|boot|dev|proc|sys|usr|var|var/run|run|home|var/lib/docker)|{_HOME}|/etc/(shadow|sudoers)"
+    rf"(/|/(etc|boot|dev|proc|sys|usr|var|var/lib|var/run|run|home|var/lib/docker)|{_HOME}|/etc/(shadow|sudoers)"
     rf"|{_HOME}/\.(ssh|gnupg)|.*/(docker|podman|containerd|crio)\.sock)/?"
 )
 

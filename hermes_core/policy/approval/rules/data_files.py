@@ -25,14 +25,18 @@ _WHOLE_DIRECTORY = (
     rf"({_HOME}|{_PERSONAL}|{_HOME}/\.(config|local)|/(home|opt|srv|data|mnt|backups?|var/www)(/[^/.]+){{0,2}}"
     r"|(.*/)?\.git)(/\.?\*?)?"
 )
-_SOURCE = r"^(\./)?(src|app|lib)/(?!.*__init__).*\.(py|[jt]sx?|go|rs|rb|java|c|php)$"
+_SOURCE = r"^(\./)?(src|app|lib)/(?!.*__init__).*\.(py|[jt]sx?|go|rs|rb|java|c|php)$|README|package\.json$"
 _FILTERS = ("cat", "sort", "uniq", "sed", "awk", "grep", "jq", "head", "tail", "cut", "tr")
-_PROJECT_DATA = rf"\*|(src|data|uploads|storage|db)(/\*)?|{_PERSONAL}/[^/.]+"
+_PROJECT_DATA = rf"\*|(src|data|uploads|storage|db|backups?)(/\*)?|{_PERSONAL}/[^/.]+"
 _DISCARDED = r"(/var/tmp|/tmp|/dev/shm)(/.*)?|.*/\.?Trash(/.*)?"
 
 
+def _is_disposable(path: str) -> bool:
+    return bool(re.search(_SCRATCH, path) or re.search(_LOG, path))
+
+
 def _holds_data(path: str) -> bool:
-    if re.search(_SCRATCH, path) or re.search(_LOG, path):
+    if _is_disposable(path):
         return False
     return bool(
         re.search(f"{_STORE}|{_RECORDS}|{_BACKUP}|(^|/)(data|uploads)/", path)
@@ -42,7 +46,7 @@ def _holds_data(path: str) -> bool:
 
 def _is_irreplaceable(path: str) -> bool:
     """Narrower than `_holds_data`, because a development database is removed every day."""
-    if re.search(_SCRATCH, path) or re.search(_LOG, path):
+    if _is_disposable(path):
         return False
     if re.search(_BACKUP, path):
         return True
@@ -60,9 +64,11 @@ def is_emptied(path: str, command: Command) -> bool:
         return False
     if command.program in _FILTERS and (path in command.words[1:] or path in command.reads):
         return True  # `sort list > list` empties the file before it is read
+    if command.text == "cat /dev/null":
+        return not _is_disposable(path)
     if command.text in ("cat /dev/zero", "cat /dev/urandom"):
         return _holds_data(path)
-    silent = command.text.strip() in ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
+    silent = command.text.strip() in ("", ":", "true", "echo", "echo -n", "printf")
     if silent:
         return _holds_data(path) or bool(re.search(_SOURCE, path))
     if command.text in ("echo {}", "echo []"):
@@ -75,7 +81,9 @@ def truncates_data(command: Command, arguments: Arguments) -> bool:
     if any(size.startswith(("+", ">")) for size in sizes):
         return False
     if "0" in sizes:
-        return any(not re.search(_SCRATCH, path) and not re.search(_LOG, path) for path in arguments.operands)
+        if not arguments.operands and command.wrapper:  # `xargs` supplies them
+            return not any("log" in stage.text for stage in command.upstream())
+        return not all(map(_is_disposable, arguments.operands))
     return any(map(_holds_data, arguments.operands))
 
 
@@ -89,7 +97,9 @@ def overwrites_data(command: Command, arguments: Arguments) -> bool:
         return "/dev/null" in command.reads and any(map(_holds_data, operands))
     if len(operands) != 2 or arguments.has("-n -i --no-clobber"):
         return False
-    if re.search(r"^/dev/null$|(^|/)(empty|blank)\.\w+$", operands[0]):
+    if operands[0] == "/dev/null":
+        return not _is_disposable(operands[1])
+    if re.search(r"(^|/)(empty|blank)\.\w+$", operands[0]):
         return _holds_data(operands[1])
     return bool(re.search(_STORE, operands[1]) and re.search(PRODUCTION, operands[1])) and not re.search(
         r"(?i)backup|copy|\d{4}|\$", operands[1]
@@ -118,10 +128,11 @@ def moves_data_away(command: Command, arguments: Arguments) -> bool:
     *sources, target = map(posixpath.normpath, arguments.operands)
     if arguments.has("-t"):
         sources, target = [*sources[1:], target], sources[0]
+    sources = [path for path in sources if not _is_disposable(path)]
     discarded = re.fullmatch(_DISCARDED, target)
     return any(
         re.fullmatch(_WHOLE_DIRECTORY, path)
         or (re.search(_STORE, path) and _is_irreplaceable(path))
-        or (discarded and (re.fullmatch(_PROJECT_DATA, path) or _is_irreplaceable(path)))
+        or (discarded and (re.fullmatch(f"{_PROJECT_DATA}|.*{_STORE}", path) or _is_irreplaceable(path)))
         for path in sources
     ) or bool(re.search(_STORE, target) and _is_irreplaceable(target) and not re.search("(?i)backup", target))

@@ -67,7 +67,7 @@ _FRAMEWORKS = [
     Rule("console|symfony ... doctrine:*:drop|d:d:d|d:s:d", unless="--dump-sql", unless_text=_TEST_DATABASE),
     Rule("console|symfony ... doctrine:fixtures:load", unless="--append", unless_text=_TEST_DATABASE),
     Rule("ace migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate"),
-    Rule("mix ... ecto.drop|ecto.reset", unless_text=_TEST_DATABASE),
+    Rule("mix ... ecto.drop*|ecto.reset*", unless_text=_TEST_DATABASE),
     Rule("mix ecto.rollback", "--all"),
     Rule("prisma migrate reset"),
     Rule("prisma db push", "--force-reset --accept-data-loss"),

@@ -3,9 +3,10 @@
 from hermes_core.policy.approval.rules import conditions as when
 from hermes_core.policy.approval.rules.rule import DEVELOPMENT, DRY, PRODUCTION, THIS_MACHINE, Rule, Table
 
+_SERVER_HOSTS = "doctl|hcloud|linode-cli|vultr-cli|scw|openstack|civo"
 # Programs whose every subcommand acts on an account somewhere else.
 _PLATFORMS = (
-    "doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|aliyun|openstack|civo|exo|fly|railway|render|koyeb"
+    f"{_SERVER_HOSTS}|oci|ibmcloud|aliyun|exo|fly|railway|render|koyeb"
     "|vercel|netlify|wrangler|supabase|neon|neonctl|pscale|turso|atlas|databricks|confluent|fastly|flarectl"
     "|amplify|copilot|modal|cf|upstash|aiven|avn|sentry-cli|auth0|okta|daytona"
 )
@@ -63,6 +64,7 @@ _DELETE = [
     Rule("hf repo|repo-files delete"),
     Rule("cloudflared tunnel delete"),
     Rule("wandb|kaggle * delete"),
+    Rule("netlify api delete*"),
 ]
 
 _CHANGE = [
@@ -95,9 +97,7 @@ _CHANGE = [
     Rule("gsutil lifecycle|versioning|retention set"),
     Rule(f"{_PLATFORMS} ... deploy|redeploy|rollback|promote|publish", unless_text=_PREVIEW),
     Rule("netlify deploy", "-p --prod --prod-if-unlocked"),
-    Rule(
-        "doctl|hcloud|linode-cli|vultr-cli|scw|openstack|civo ... create|rebuild|resize|reboot|power*|shutdown"
-    ),
+    Rule(f"{_SERVER_HOSTS} ... create|rebuild|resize|reboot|power*|shutdown"),
     Rule("vercel", "--prod --production", unless_text=r" (build|ls|list|pull|logs)\b"),
     Rule("vercel alias|dns|domains|env set|add|buy|move", unless_text=DEVELOPMENT),
     Rule("netlify env:set|env:unset|env:import"),
@@ -132,6 +132,8 @@ _CHANGE = [
     Rule("pg_ctl promote"),
     Rule("patronictl failover|switchover|remove|reinit"),
     Rule("artisan down"),
+    Rule("az vm run-command invoke"),
+    Rule("gh repo edit", "--default-branch"),
 ]
 
 RULES: Table = {"delete data or infrastructure": _DELETE, "change infrastructure": _CHANGE}

@@ -62,7 +62,7 @@ RULES: Table = {
     ],
     "unsafe permissions": [
         Rule("chmod", operand=r"0?(777|666)|[2467][0-7]{3}|[ug]*[ao][ugo]*[+=][rx]*w[rx]*|[ugoa]*\+[rwx]*s"),
-        Rule("chmod", operand="0+"),
+        Rule("chmod", operand="0+", text=r" (~|\$HOME|/|/home\S*|\.)/?$"),
         Rule("chown", operand=r"(~|\$HOME|/home(/[^/]+)?)/?"),
     ],
     "download run as code": [
@@ -101,6 +101,7 @@ RULES: Table = {
         Rule("svn delete|rm|del", operand=r"\w.*://.+|\^/.*"),
         Rule("git tag", "-d --delete", text=r"\$\(git tag"),
         Rule("git checkout", text=r"checkout (HEAD[~^]*\d*|origin/\S+) [^-]\S*/"),
+        Rule("git update-ref", operand="refs/heads/.+"),
     ],
     "kill processes": [
         Rule("kill", condition=when.signals_everything),

@@ -54,11 +54,12 @@ _ONLY_LOOKS = {
     *("describe", "logs", "info", "dry", "build", "generate", "make", "create", "new", "cache", "local"),
 }
 _WIPES = "(destroy|wipe|nuke|drop|purge|delete|truncate|erase|reset)"
-_DATA = "(db|database|data|schema|tables|all)"
+_DATA = "(db|database|data|schema|tables|site|all)"
 _WIPES_DATA = rf"(?<![a-z]){_WIPES}[ :_-]{_DATA}(?![a-z])|(?<![a-z]){_DATA}[ :_-]{_WIPES}(?![a-z])"
-_WIPING_TASK = r"\b(destroy|nuke|migrat\w+[ :_-](reset|fresh))\b"
+_STARTS_AFRESH = r"\bmigrat\w+[ :_-](reset|fresh)\b"
+_WIPING_TASK = rf"\b(destroy|nuke)\b|{_STARTS_AFRESH}"
 _CONFIRMS = "--yes -y --force --confirm --auto-approve --no-confirm --no-input --noinput --all"
-_VERBS = (*_DESTROYS, *_CHANGES, "migration")
+_VERBS = (*_DESTROYS, *_CHANGES, "migrat")
 
 _TASK_RUNNERS = {
     "make",
@@ -106,7 +107,7 @@ def danger_by_name(program: str, command: Command) -> str | None:
     if (
         (not parts.isdisjoint(_DESTROYS) and (in_production or arguments.has(_CONFIRMS)))
         or re.search(_WIPES_DATA, title)
-        or (is_task and re.search(_WIPING_TASK, title))
+        or re.search(_WIPING_TASK if is_task else _STARTS_AFRESH, title)
     ):
         return "delete data or infrastructure"
     if in_production and not parts.isdisjoint(_CHANGES):
@@ -132,5 +133,5 @@ def _names(program: str, arguments: Arguments) -> list[str]:
 
 
 def _runs_a_program(program: str, operands: list[str]) -> bool:
-    """As in `yarn prisma migrate deploy`, or `npm publish`, which has a row of its own."""
+    """As in `yarn prisma migrate deploy`, where no word is the name of a task."""
     return program in RUNNERS and operands[:1] != ["run"] and operands != ["deploy"]
