@@ -65,3 +65,7 @@ def test_every_pattern_in_the_table_compiles():
 
 def test_no_row_is_hidden_by_an_alias():
     assert [row.command for row in ROWS if set(row.command.split()[0].split("|")) & ALIASES.keys()] == []
+
+
+def test_our_own_program_is_known_when_the_shell_looks_it_up():
+    assert names("$(which hermes) config set a b") == {"write to Hermes settings"}

@@ -35,6 +35,7 @@ INTERPRETERS = "python|perl|ruby|node|php|pwsh"
 PRODUCTION = r"(?i)(?<![a-z])(?<!non-)(?<!pre-)(prod|production|prd)(db)?(?![a-z])"
 THIS_MACHINE = r"\b(localhost|127\.0\.0\.1|0\.0\.0\.0|host\.docker\.internal|localstack)\b|\[::1\]"
 DEVELOPMENT = (
-    rf"(?i)^(?!.*\bprod).*({THIS_MACHINE}|(?<![a-z])(dev|development|local|test|minikube|docker-desktop)(?![a-z])"
+    rf"(?i)^(?!.*\bprod).*({THIS_MACHINE}"
+    r"|(?<![a-z])(dev|development|local|test(ing)?|minikube|docker-desktop)(?![a-z])"
     r"|\b(kind|k3d)-)"
 )

@@ -83,9 +83,9 @@ _NO_VERBS = """
     echo printf grep egrep fgrep rg ag ack sed awk jq yq find fd locate man info tldr which type whereis help
     cat bat less head tail wc ls tree du stat file cd pushd mkdir rmdir touch cp mv rm ln tar zip unzip diff
     chmod test [ [[ vi vim nano code pytest jest vitest mocha rspec tox nox go cargo git gh glab docker
-    docker-compose kubectl helm terraform aws gcloud az vercel netlify curl wget pip pip3 brew kind k3d minikube
+    docker-compose kubectl helm terraform aws gcloud az vercel netlify curl wget pip pip3 brew kind k3d
     colima psql mysql sqlite3 redis-cli journalctl systemctl pgrep ruff mypy eslint prettier shellcheck ng
-    dotnet export alias tmux screen ansible-playbook
+    minikube dotnet export alias tmux screen ansible-playbook
 """
 _PASSED_OVER = {*_NO_VERBS.split(), *WRAPPERS, *RUNNERS} - _TASK_RUNNERS
 
