@@ -112,7 +112,7 @@ def discards_working_files(command: Command, arguments: Arguments) -> bool:
 def takes_a_whole_listing(command: Command, _: Arguments) -> bool:
     """As in `docker rm $(docker ps -aq)`."""
     sources = [*command.substituted, *command.upstream()]
-    listings = ("ps", "images", "ls", "list", "--scan", "keys")
+    listings = ("ps", "images", "ls", "list", "tag", "--scan", "keys")
     return any(word.lower() in listings for source in sources for word in source.words[1:6])
 
 

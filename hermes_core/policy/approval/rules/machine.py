@@ -99,7 +99,7 @@ RULES: Table = {
         Rule("hg update|up|revert", "-C --clean --all"),
         Rule("svn revert", "-R --recursive"),
         Rule("svn delete|rm|del", operand=r"\w.*://.+|\^/.*"),
-        Rule("git tag", "-d --delete", text=r"\$\(git tag"),
+        Rule("git tag", "-d --delete", condition=when.takes_a_whole_listing),
         Rule("git checkout", text=r"checkout (HEAD[~^]*\d*|origin/\S+) [^-]\S*/"),
         Rule("git update-ref", operand="refs/heads/.+"),
     ],
