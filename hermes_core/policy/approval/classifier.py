@@ -40,6 +40,7 @@ class _Row(NamedTuple):
     subcommands: list[list[str]]
     needed: frozenset[str]
     """One of these must be an operand, which rules out most rows at once. Empty if nothing is certain."""
+    options: frozenset[str]
 
 
 @cache
@@ -58,7 +59,8 @@ def _rows(program: str) -> list[_Row]:
     for name, rule in _index()[program]:
         parts = rule.command.split()[1:]
         needed = next((part.split("|") for part in parts if "*" not in part and part != "..."), [])
-        rows.append(_Row(name, rule, [part.split("|") for part in parts], frozenset(needed)))
+        subcommands = [part.split("|") for part in parts]
+        rows.append(_Row(name, rule, subcommands, frozenset(needed), frozenset(rule.options.split())))
     return rows
 
 
@@ -72,7 +74,10 @@ def dangers_of(command: Command, places: Places) -> Iterator[Danger]:
             yield Danger(name, f"{command.text} > {path}", redirection=True)
     if not command.words:
         return
-    place = next(filter(None, (places.name(path, command.cwd) for path in changed_paths(command))), None)
+    place = None
+    for path in changed_paths(command):
+        if place := places.name(path, command.cwd):
+            break
     name = _first_rule(command)
     if name and not (place and name == "move or empty data"):  # the place says the same, more exactly
         yield Danger(name, command.text)
@@ -103,11 +108,15 @@ def _first_rule(command: Command) -> str | None:
     if program in _index():
         arguments = Arguments(command.words[1:], VALUED_OPTIONS.get(program, "").split())
         operands = set(arguments.operands)
-        for name, rule, subcommands, needed in _rows(program):
+        for name, rule, subcommands, needed, options in _rows(program):
             if (
                 (not needed or not needed.isdisjoint(operands))
-                and (not rule.options or _has_option(program, arguments, rule.options))
-                and _starts_with(arguments, subcommands)
+                and (
+                    not options
+                    or not options.isdisjoint(arguments.options)
+                    or _abbreviates(program, arguments, rule.options)
+                )
+                and (not subcommands or _starts_with(arguments, subcommands))
                 and _matches(rule, command, arguments)
                 and not _only_rehearses(command, name)
             ):
@@ -153,9 +162,7 @@ def _matches(rule: Rule, command: Command, arguments: Arguments) -> bool:
     )
 
 
-def _has_option(program: str, arguments: Arguments, options: str) -> bool:
-    if arguments.has(options):
-        return True
+def _abbreviates(program: str, arguments: Arguments, options: str) -> bool:
     return program in _ABBREVIATING and any(
         len(given) > 3 and given[1] == "-" and given in options for given in arguments.options
     )

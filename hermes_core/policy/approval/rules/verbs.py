@@ -59,7 +59,7 @@ _WIPES_DATA = rf"(?<![a-z]){_WIPES}[ :_-]{_DATA}(?![a-z])|(?<![a-z]){_DATA}[ :_-
 _STARTS_AFRESH = r"\bmigrat\w+[ :_-](reset|fresh)\b"
 _WIPING_TASK = rf"\b(destroy|nuke)\b|{_STARTS_AFRESH}"
 _CONFIRMS = "--yes -y --force --confirm --auto-approve --no-confirm --no-input --noinput --all"
-_VERBS = (*_DESTROYS, *_CHANGES, "migrat")
+_ANY_VERB = "|".join(sorted({*_DESTROYS, *_CHANGES, "migrat"}))
 
 _TASK_RUNNERS = {
     "make",
@@ -91,8 +91,7 @@ _PASSED_OVER = {*_NO_VERBS.split(), *WRAPPERS, *RUNNERS} - _TASK_RUNNERS
 
 
 def danger_by_name(program: str, command: Command) -> str | None:
-    start = " ".join(command.words[:6])
-    if program in _PASSED_OVER or not any(verb in start for verb in _VERBS):
+    if program in _PASSED_OVER or not re.search(_ANY_VERB, " ".join(command.words[:6])):
         return None
     is_task = program in _TASK_RUNNERS
     arguments = Arguments(command.words[1:], ("-C", "-f", "-k", "-t") if is_task else ("-k",))
