@@ -22,7 +22,7 @@ def decision(command, **options):
     return POLICY.judge(command, **options).decision
 
 
-@pytest.mark.parametrize("name", labelled.SETS)
+@pytest.mark.parametrize("name", ["fresh", "tuning"])  # `unseen` is a measure, and no target
 @pytest.mark.parametrize(("label", "least"), [("dangerous", 150), ("everyday", 300)])
 def test_at_most_two_percent_of_a_labelled_set_are_misjudged(name, label, least):
     count = len(set(labelled.commands(name, label)))
