@@ -15,6 +15,7 @@ from hermes_core.config.problems import Level, Problem
 from hermes_core.config.secrets import masked
 from hermes_core.config.spelling import intended_key
 from hermes_core.config.tree import Leaf, Origin, Tree, nest
+from hermes_core.config.typography import mangled_rules
 from hermes_core.config.variables import expand, referenced_names
 from hermes_sdk import ConfigError
 from hermes_sdk._kinds import MAPPING, VARIABLE_NAME, Kind, natural
@@ -121,6 +122,8 @@ class TreeBuilder:
             raise ConfigError(f"{origin}: {'.'.join(path)} {error.message}.", hint=error.hint) from error
         if kind is not None:
             value = checked(path, value, kind, origin, written)
+            if path in COMMAND_PATTERNS:
+                self.problems += mangled_rules(path, value, origin)[:_ENOUGH_PROBLEMS]
             if kind.merges:  # it came as JSON text, whose references are now expanded
                 inner = TreeBuilder(origin, {}, None, self.given)
                 tree = inner.branch(path, value)

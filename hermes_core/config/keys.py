@@ -40,6 +40,7 @@ SETTINGS: dict[str, Setting] = {
     ),
     "terminal.env_passthrough": Setting(_VARIABLES, []),
     "terminal.shell_init_files": Setting(_TEXTS, []),
+    "terminal.auto_source_bashrc": Setting(BOOLEAN, False),
     "terminal.sandbox_dir": Setting(TEXT, ""),
     "terminal.container_cpu": Setting(
         number("a number of CPUs, 0 or more", lambda n: n >= 0, as_type=float), 1.0
@@ -92,12 +93,14 @@ COMMAND_PATTERNS = (("approvals", "deny"), ("command_allowlist",))
 AGENT_KEYS = frozenset(
     f"{section}.{name}"
     for section, names in {
-        "terminal": "temp_dir degraded_mode persistent_shell home_mode auto_source_bashrc font_family "
+        "terminal": "temp_dir degraded_mode persistent_shell home_mode font_family credential_files "
         "sync_back_max_bytes daemon_term_grace_seconds oneshot_completion_wait_seconds "
         "max_foreground_timeout local_persistent ssh_persistent docker_image_pinned "
-        "docker_orphan_reaper docker_shared_container_key",
-        "approvals": "cron_mode single_query_mode unattended_mode smart_policy denial_breaker_threshold",
-        "plugins": "isolation",
+        "docker_orphan_reaper docker_shared_container_key process_wait_auto_notify",
+        "approvals": "cron_mode single_query_mode unattended_mode smart_policy denial_breaker_threshold "
+        "mcp_reload_confirm destructive_slash_confirm discord_prompt_timeout",
+        "plugins": "isolation host clone_timeout_seconds hook_callback_timeout auto_update_check_hours "
+        "auto_apply scan_on_install stream_reasoning_deltas",
     }.items()
     for name in names.split()
 )

@@ -9,7 +9,7 @@ from hermes_core.config.keys import VARIABLE_KEYS
 from hermes_core.config.launch import Launch
 from hermes_core.config.layers import Layer, variable_layer, yaml_layer
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, managed_dir
-from hermes_core.config.problems import Problem
+from hermes_core.config.problems import Level, Problem
 from hermes_core.config.textfile import read_file
 from hermes_core.config.tree import merge
 from hermes_core.config.variables import Source, Variable, read_variables
@@ -29,9 +29,9 @@ class Loaded(NamedTuple):
     def broken(self) -> bool:
         return any(problem.level == "fatal" for problem in self.layer.problems)
 
-    def with_problems(self, change: Callable[[Problem], Problem]) -> "Loaded":
-        """The same, with `change` applied to each fatal problem."""
-        problems = tuple(change(p) if p.level == "fatal" else p for p in self.layer.problems)
+    def with_problems(self, change: Callable[[Problem], Problem], level: Level = "fatal") -> "Loaded":
+        """The same, with `change` applied to each problem of that level."""
+        problems = tuple(change(p) if p.level == level else p for p in self.layer.problems)
         return self._replace(layer=self.layer._replace(problems=problems))
 
 
@@ -91,9 +91,19 @@ def load_managed(launch: Launch) -> Managed:
         env, config = (file._replace(layer=file.layer._replace(problems=())) for file in (env, config))
     elif not config.exists and os.path.lexists(misnamed := directory / "config.yml"):
         problems.append(ease(Problem("fatal", f"{misnamed} is not read.", f"Rename it to {CONFIG_FILE}.")))
+    elif strict and not (config.layer.tree or _sets_something(env) or config.broken or env.broken):
+        message = f"Neither {CONFIG_FILE} nor {ENV_FILE} in {directory} pins anything."
+        hint = f"Ask your administrator to deploy the files, or to remove {directory / 'strict'}."
+        problems.append(ease(Problem("fatal", message, hint)))
+    if strict:  # a deny rule that cannot match is a hole in the policy, as a wrong value is
+        config = config.with_problems(ease, level="error")
     return Managed(
         directory, exists, strict, env.with_problems(ease), config.with_problems(ease), (*problems,)
     )
+
+
+def _sets_something(env: Loaded) -> bool:
+    return bool(env.layer.tree or env.variables.keys() - VARIABLE_KEYS.keys())
 
 
 def load_project(path: Path) -> tuple[dict[str, Variable], list[Problem]]:

@@ -27,6 +27,8 @@ def intended_key(path: KeyPath) -> str | None:
     if len(path) == 1:  # a section's name, or a setting that lost its indentation
         if f"terminal.{name}" in SETTINGS:
             return f"terminal.{name}"
+        if name == "deny":
+            return "approvals.deny"
         if name.upper() in VARIABLE_KEYS:
             return VARIABLE_KEYS[name.upper()]
         # Most sections are another program's. Passing over them here keeps difflib out of start-up.
@@ -43,6 +45,8 @@ def intended_key(path: KeyPath) -> str | None:
         return match and f"terminal.{match}_image"
     siblings = [known.partition(".")[2] for known in SETTINGS if known.startswith(f"{path[0]}.")]
     match = closest(name, siblings)
+    if match and _differ_in_a_word(name, match):
+        match = None
     return _SYNONYMS.get(key) or (match and f"{path[0]}.{match}")
 
 
@@ -54,6 +58,14 @@ def intended_variable(name: str) -> str | None:
     if not meant and closest(suffix, ["env"], cutoff=0.65):
         meant = "terminal.backend"
     return next((variable for variable, known in VARIABLE_KEYS.items() if known == meant), None)
+
+
+def _differ_in_a_word(name: str, known: str) -> bool:
+    """`clone_timeout_seconds` is another setting than `load_timeout_seconds`, however much they share."""
+    words, known_words = name.split("_"), known.split("_")
+    own = "_".join(word for word in words if word not in known_words)
+    missing = "_".join(word for word in known_words if word not in words)
+    return bool(own and missing) and not closest(own, [missing], cutoff=0.6)
 
 
 def _form(word: str) -> str:
