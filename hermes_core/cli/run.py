@@ -9,6 +9,7 @@ import typer
 
 from hermes_core.cli.asking import ask_in_terminal, can_ask
 from hermes_core.cli.output import dropping_output_at_a_signal, print_json, report, warn
+from hermes_core.policy.masking import MASKED
 from hermes_core.sessions import Result, Session, open_session
 from hermes_sdk import CommandRefused, HermesError
 
@@ -97,6 +98,7 @@ def _show(result: Result, as_json: bool) -> None:
         print_json(result.as_dict())
         return
     for notice in result.notices:
-        warn(notice)
+        if notice != MASKED:  # what was printed is exact
+            warn(notice)
     if result.timed_out:
         warn("The command timed out and was stopped. Raise the limit with --timeout or terminal.timeout.")

@@ -16,6 +16,7 @@ from hermes_core.config.locations import (
     profile_dir,
     root_dir,
 )
+from hermes_core.config.pins import with_implied_pins
 from hermes_core.config.problems import PinnedError, Problem
 from hermes_core.config.scope import Scope
 from hermes_core.config.sources import load_config, load_env, load_managed, load_project, values_of
@@ -63,6 +64,7 @@ def examine(launch: Launch) -> Scope:
         managed.config.layer,
     )
     tree = _with_all_deny_rules(reduce(merge, (layer.tree for layer in layers)), layers)
+    tree = with_implied_pins(tree, pins, managed.env.variables)
 
     for path, winner in _overruled(choice, tree):
         hint = f"The backend is {winner.value}. Leave out --backend."

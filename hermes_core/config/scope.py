@@ -54,6 +54,7 @@ class Scope:
     project_variables: Mapping[str, Variable] = field(repr=False)
     _examine: Callable[[Launch], "Scope"] = field(repr=False)
     """The resolver that made this scope, for `reload`."""
+    _copied_earlier: frozenset[str] = field(default=frozenset(), repr=False)
 
     # Settings
 
@@ -127,6 +128,17 @@ class Scope:
     def dotenv_names(self) -> frozenset[str]:
         """The names that the profile's or the project's .env sets."""
         return frozenset({*self.profile_env.variables, *self.project_variables})
+
+    @cached_property
+    def copied_names(self) -> frozenset[str]:
+        """The variables of the environment that have their value from a .env, as it is or was."""
+        inherited = self.launch.environ
+        return self._copied_earlier.union(
+            name
+            for name, (value, *_) in (*self.profile_env.variables.items(), *self.project_variables.items())
+            # A launcher may keep the quotes, or expand a reference.
+            if value and name in inherited and (value in inherited[name] or "${" in value)
+        )
 
     def secret_values(self, declared: Collection[str] = ()) -> list[str]:
         """The values of credentials, for masking.
@@ -202,7 +214,7 @@ class Scope:
         fresh = self.latest()
         broken = [problem for problem in fresh.problems if problem.level in ("fatal", "refusal")]
         if not broken:
-            return fresh
+            return replace(fresh, _copied_earlier=self.copied_names)
         kept = [problem for problem in self.problems if not problem.message.endswith(_RELOAD_FAILED)]
         return replace(
             self, problems=(*kept, *(problem.eased("error", _RELOAD_FAILED) for problem in broken))

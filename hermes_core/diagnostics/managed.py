@@ -8,6 +8,7 @@ from hermes_core.config import Scope
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE
 from hermes_core.config.secrets import looks_secret, masked
 from hermes_core.diagnostics.findings import Finding
+from hermes_core.diagnostics.gaps import gap_findings
 
 _LABEL = "Managed scope"
 
@@ -35,6 +36,7 @@ def managed_findings(scope: Scope, secret_keys: Collection[str]) -> Iterator[Fin
     if steered := [name for name in managed.config.layer.references if name not in variables]:
         detail = f"{managed.directory / CONFIG_FILE} refers to {', '.join(steered)}, which a user can set."
         yield Finding("warning", _LABEL, detail, "Write the value itself, or set it in the managed .env.")
+    yield from gap_findings(scope)
 
 
 def _why_advisory(directory: Path) -> str | None:

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from hermes_core.config import Scope
+from hermes_core.config import Scope, Variable
 from hermes_core.config.secrets import MASK, MIN_SECRET_LENGTH, looks_secret
 from hermes_sdk.shell.capture import OMISSION
 from hermes_sdk.shell.quoting import to_bytes, to_text
@@ -14,11 +14,19 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _TOKEN = re.compile(r"(?=.*\d)[\w.+=-]{12,}")
 _SHORTEST_FRAGMENT = 4
 
+MASKED = (
+    f"Text that equals a credential is shown as {MASK} in this output. "
+    "Files and variables hold the real text, so do not write the asterisks back."
+)
+
 
 def credential_values(scope: Scope, declared: Collection[str], forwarded: Collection[str]) -> set[str]:
     """Declared credentials, and values that look like one. A word such as `postgres` or a path does not."""
     values: set[str] = set()
-    for name, (value, source, *_) in (*scope.variables.items(), *scope.project_variables.items()):
+    # A value that a .env overrules still reaches commands, if it is the shell's own.
+    inherited = {name: scope.launch.environ.get(name, "") for name in scope.profile_env.variables}
+    overruled = [(name, Variable(value, "shell")) for name, value in inherited.items()]
+    for name, (value, source, *_) in (*scope.variables.items(), *scope.project_variables.items(), *overruled):
         if "@" in value:
             values.update(found for found in _URL_PASSWORD.findall(value) if not _ORDINARY.fullmatch(found))
         if (

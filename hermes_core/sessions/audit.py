@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_core.config import Scope
+from hermes_core.policy.audit_path import audit_path, require_lasting
+from hermes_core.policy.credentials import without_assigned_credentials
 from hermes_core.sessions.storage import private_directory
 from hermes_sdk import CommandEvent, ConfigError, _forks
 
@@ -31,7 +33,7 @@ class Pending(NamedTuple):
 
 class AuditLog:
     def __init__(self, scope: Scope) -> None:
-        self._path = scope.home / Path(scope.get("audit.path") or "logs/audit.jsonl").expanduser()
+        self._scope, self._path = scope, audit_path(scope)
         self._pending = scope.home / "terminal" / "audit"
         self._owed: list[tuple[bytes, Pending | None]] = []
         """Lines that the log had no room for."""
@@ -75,7 +77,7 @@ class AuditLog:
             while owed := self._owed.pop(0):
                 try:
                     self._append(owed[0])
-                except OSError:
+                except (OSError, ConfigError):
                     self._owed.insert(0, owed)
                     raise
                 if owed[1]:
@@ -90,6 +92,7 @@ class AuditLog:
 
     def _append(self, line: bytes, room: int = 0) -> None:
         """The file is opened anew each time, so that the log can be rotated."""
+        require_lasting(self._scope, self._path)
         descriptor = _forks.keep_from_children(
             os.open(self._path, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
         )
@@ -135,9 +138,10 @@ def _line(event: CommandEvent, operation: str) -> bytes:
         "profile": request.profile,
         "session": request.session_id,
         "backend": request.backend,
-        "command": request.command,
+        "command": without_assigned_credentials(request.command),
         "cwd": request.cwd,
         **{name: value for name, value in vars(event).items() if name != "request"},
+        "reasons": [*map(without_assigned_credentials, event.reasons)],
         **({"operation": operation} if operation else {}),
     }
     return json.dumps(entry).encode() + b"\n"

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from hermes_core.policy.credentials import credentials_among
 from hermes_core.policy.identity import digest
 from hermes_core.policy.masking import Masker
 from hermes_core.sessions.storage import read_record, write_record
@@ -31,10 +32,11 @@ class StoredState:
 
     def save(self, state: ShellState, secret_keys: Collection[str], mask: Masker) -> list[str]:
         """Leaves out every variable that is a credential, or holds one. Names each of those once."""
+        secret = credentials_among(state.exports).union(secret_keys)
         exports = {
             name: value
             for name, value in state.exports.items()
-            if name not in secret_keys and (value is None or mask(value) == value)
+            if name not in secret and (value is None or mask(value) == value)
         }
         if (kept := ShellState(state.cwd, exports)) != self._saved:
             write_record(self._path, {**self._names, "cwd": kept.cwd, "exports": exports})

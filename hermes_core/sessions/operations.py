@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeVar
 
+from hermes_core.policy.masking import MASKED
 from hermes_core.sessions import exits
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.gate import Admission, Approve, Gate
 from hermes_core.sessions.lifecycle import Lifecycle, session_closed
 from hermes_core.sessions.listener import Guarded
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.plan import Plan, pin_holds
 from hermes_core.sessions.reloading import Reloader
 from hermes_core.sessions.sandbox import Sandbox
 from hermes_sdk import (
@@ -84,16 +85,14 @@ class Operations:
 
     def perform(self, operation: Operation, work: Callable[[Sandbox], T]) -> T:
         """Does work in the sandbox. Raises `Cancelled` if the caller gave up before there was a result."""
+        runs = operation.kind in ("command", "process")
 
         def begin(plan: Plan, sandbox: Sandbox) -> T:
             if self.reloader.outdates(plan):  # as while an image was pulled
                 raise BackendError("The pins changed meanwhile, so nothing ran.", hint="Try again.")
-            return work(sandbox)
+            return sandbox.explained(work(sandbox), operation.command) if runs else work(sandbox)
 
-        repeatable = operation.kind in ("command", "process")
-        return self.attend(
-            operation, lambda plan: self.lifecycle.use(plan, partial(begin, plan), repeatable=repeatable)
-        )
+        return self.attend(operation, lambda plan: self.lifecycle.use(plan, partial(begin, plan), repeatable=runs))
 
     def attend(self, operation: Operation, work: Callable[[Plan], T]) -> T:
         """As `perform`, for work that finds its own way to the sandbox. It gets the plan that admitted it."""
@@ -120,7 +119,9 @@ class Operations:
         secret_keys = self.plan.backend.secret_keys
         for name in secret_keys.intersection(env):
             self.notify(f"{name} is a backend's credential, so the command does not get it.")
-        return {name: value for name, value in env.items() if name not in secret_keys}
+        if pinned := self.plan.against_pins(env):
+            self.lifecycle.notices.append(pin_holds(pinned, "this call's env"))
+        return {name: value for name, value in env.items() if name not in secret_keys and name not in pinned}
 
     def cancel(self) -> None:
         """Takes no lock, so that a signal handler can call it."""
@@ -211,10 +212,11 @@ class Operations:
             "duration": time.monotonic() - admission.started_at,
         }
         if isinstance(result, Result):
-            return replace(
-                result, output=mask.truncated(result.output) if cut else mask(result.output), **rest
-            )
+            output = mask.truncated(result.output) if cut else mask(result.output)
+            rest["notices"] += [MASKED] * (output != result.output)
+            return replace(result, output=output, **rest)
         stdout, stderr = (mask.in_bytes(data, truncated=cut) for data in (result.stdout, result.stderr))
+        rest["notices"] += [MASKED] * ((stdout, stderr) != (result.stdout, result.stderr))
         return replace(result, stdout=stdout, stderr=stderr, **rest)
 
     def _with_notices(self, error: HermesError) -> HermesError:

@@ -1,5 +1,6 @@
 """All that one scope decides for a session. A reload makes a new plan."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,10 @@ _SESSION_KEYS = {
     "timeout",
 }
 """Settings of `terminal` that a running sandbox does not depend on."""
+
+
+def pin_holds(names: list[str], source: str) -> str:
+    return f"Your administrator has pinned {', '.join(names)}, so the value from {source} is not used."
 
 
 @dataclass(frozen=True)
@@ -79,12 +84,28 @@ class Plan:
         return starting_directory(self.backend, self.scope, self.cwd) or self.backend.own_directory
 
     @cached_property
+    def pinned_variables(self) -> dict[str, str]:
+        return environment.pinned_variables(self.scope, self.backend.secret_keys, self.backend.traits)
+
+    def against_pins(self, variables: Mapping[str, str | None]) -> list[str]:
+        """The names among them that the administrator has given another value."""
+        return [name for name, pin in self.pinned_variables.items() if variables.get(name, pin) != pin]
+
+    @cached_property
     def passed_through(self) -> dict[str, str]:
-        return environment.passed_through(self.scope, self.backend.secret_keys)
+        wanted = environment.passed_through(self.scope, self.backend.secret_keys)
+        overruled = self.against_pins(wanted)
+        return {name: value for name, value in wanted.items() if name not in overruled}
 
     @cached_property
     def withheld(self) -> frozenset[str]:
         return environment.withheld_names(self.scope, self.backend.secret_keys) - self.passed_through.keys()
+
+    @cached_property
+    def kept_back(self) -> frozenset[str]:
+        """The credentials in the user's environment that a command on the host would have inherited."""
+        inherited = self.scope.launch.environ if self.on_host else ()
+        return (self.withheld - self.backend.secret_keys).intersection(inherited)
 
     @cached_property
     def approvals(self) -> ApprovalPolicy:
@@ -109,6 +130,8 @@ class Plan:
         for key in ("env_passthrough", *FORWARDING, *ASSIGNING):
             for name in sorted(backend.secret_keys.intersection(scope.get(f"terminal.{key}"))):
                 warnings.append(f"terminal.{key} names {name}, a backend's credential. No command gets it.")
+        if overruled := self.against_pins(environment.passed_through(scope, backend.secret_keys)):
+            warnings.append(pin_holds(overruled, "terminal.env_passthrough"))
         if starting_directory(backend, scope, self.cwd) is None:
             wanted = self.cwd or scope.get("terminal.cwd")
             warnings.append(

@@ -1,25 +1,31 @@
 """One sandbox of a session, from its creation to its clean-up. All sandboxes are created here."""
 
 import os
+import re
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from hermes_core.config import PinnedError
 from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
 from hermes_core.sessions.leases import Lease
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.login import SETTING as LOGIN_SETTING
+from hermes_core.sessions.login import LoginPath
+from hermes_core.sessions.plan import Plan, pin_holds
 from hermes_sdk import (
     BackendError,
     BackendUnavailable,
     Cancelled,
     ConfigError,
     ConnectionLost,
+    ExecResult,
     FileError,
     HermesError,
+    Result,
     ShellEnvironment,
 )
 from hermes_sdk._waiting import Waiting, raise_if_cancelled
@@ -28,9 +34,12 @@ from hermes_sdk.environment import runtime_of
 from hermes_sdk.files import Files
 from hermes_sdk.jobs.directory import remove_abandoned
 from hermes_sdk.provider import declared_capabilities
-from hermes_sdk.shell.quoting import quote_path
+from hermes_sdk.shell.quoting import quote_path, to_text
 from hermes_sdk.shell.snippets import return_to_directory
 from hermes_sdk.shell.state import ShellState, differences, export_statements
+
+T = TypeVar("T")
+_NOT_FOUND = 127
 
 # A bare environment cannot leave a sandbox without ending it, so its clean-up waits for the last user.
 _postponed: dict[Path, list[ShellEnvironment]] = {}
@@ -61,6 +70,15 @@ def tidy_after_a_crash(environment: ShellEnvironment, lease: Lease) -> None:
         remove_abandoned(environment, lease.directory.name)
 
 
+def _wants_login_path(plan: Plan) -> bool:
+    return bool(plan.scope.get(LOGIN_SETTING)) and "PATH" not in plan.pinned_variables
+
+
+def _could_have_login_path(plan: Plan) -> bool:
+    setting = plan.scope.leaf(LOGIN_SETTING)
+    return not (setting.value or setting.pinned or "PATH" in plan.pinned_variables)
+
+
 class Sandbox:
     def __init__(self, plan: Plan, state: ShellState | None) -> None:
         self.plan = self._first_plan = plan
@@ -71,6 +89,9 @@ class Sandbox:
         """What the files of its jobs are named after."""
         self.environment = self._create()
         self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
+        self._login = LoginPath(self.runtime)
+        self._explained: set[str] = set()
+        self._backends_own = dict(self.runtime.given)
         try:
             self._set_up(state)
         except BaseException:
@@ -87,6 +108,25 @@ class Sandbox:
             except (FileError, BackendError) as error:
                 self.environment.notice(f"The cache was not copied into the sandbox: {error.message}")
 
+    def explained(self, value: T, command: str) -> T:
+        """Adds a notice where a result may be due to a variable or a directory that the shell lacks."""
+        if not isinstance(value, Result | ExecResult):
+            return value
+        said = ""
+        if value.exit_code:
+            said = value.output[-4000:] if isinstance(value, Result) else to_text(value.stderr[-4000:])
+        for name in self.plan.kept_back - self._explained:
+            if (name in command or name in said) and re.search(rf"\b{name}\b(?!=)", f"{command}\n{said}"):
+                self._explained.add(name)
+                value.notices.append(
+                    f"{name} is a credential, so commands do not inherit it. "
+                    "To hand it over, list it in terminal.env_passthrough."
+                )
+        may_be_found = value.exit_code == _NOT_FOUND and _could_have_login_path(self.plan)
+        if may_be_found and (hint := self._login.hint(said, beside=isinstance(value, ExecResult))):
+            value.notices.append(hint)
+        return value
+
     def fits(self, plan: Plan) -> bool:
         """Whether the plan differs in nothing that this sandbox's backend has read."""
         read = self._first_plan.backend.settings_read | self.plan.backend.settings_read
@@ -102,6 +142,12 @@ class Sandbox:
             changes = differences({**before, **old.passed_through}, {**after, **plan.passed_through})
         self.environment.scope = plan.backend.provider_scope
         self._give({**self._inherited_secrets(plan), **changes}, plan)
+        if _wants_login_path(plan) and not _wants_login_path(old):
+            self._login.take(beside=True)
+        elif _wants_login_path(old) and not _wants_login_path(plan) and "PATH" not in plan.pinned_variables:
+            self._login.give_up()
+        if plan.pinned_variables != old.pinned_variables:
+            self._restore_pins(plan, "an earlier command")
         self.plan = plan
 
     def close(self) -> None:
@@ -157,8 +203,32 @@ class Sandbox:
             from hermes_sdk.sync import DirectorySync
 
             self._sync = DirectorySync(environment, plan.scope.home / "cache", directory).sync
+        if _wants_login_path(plan) and not (state and "PATH" in state.exports):
+            self._login.take(beside=False)
         if init_files:
             self._source(init_files, state)
+        stored = state and plan.against_pins(state.exports)
+        self._restore_pins(plan, "an earlier command" if stored else "terminal.shell_init_files")
+
+    def _restore_pins(self, plan: Plan, source: str) -> None:
+        """Undoes what the shell has exported over a pinned variable."""
+        # A backend may have expanded the value that it was given.
+        pins = {name: self._backends_own.get(name, pin) for name, pin in plan.pinned_variables.items()}
+
+        def undone() -> list[str]:
+            state = self.environment.state() if pins else None
+            return [name for name, pin in pins.items() if state and state.exports.get(name, pin) != pin]
+
+        if names := undone():
+            result = self.environment.execute(export_statements({name: pins[name] for name in names}))
+            raise_if_cancelled()
+            if stuck := undone():
+                raise PinnedError(
+                    f"Your administrator has pinned {', '.join(stuck)}, but {source} fixed another value.",
+                    hint="Do not make it read-only, and then open a new session.",
+                )
+            for notice in (*result["notices"], pin_holds(names, source)):
+                self.environment.notice(notice)
 
     def _source(self, init_files: list[str], state: ShellState | None) -> None:
         """What the session had stored or chosen wins over what the files set."""

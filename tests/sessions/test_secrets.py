@@ -8,7 +8,7 @@ import pytest
 
 from hermes_core import BackendError, ConfigError, open_session
 from hermes_core.policy.masking import MaskedStream, Masker
-from tests.support.machine import write
+from tests.support.machine import REPO, write
 from tests.support.recording import Box
 
 SECRET = "canary-123456"
@@ -23,10 +23,17 @@ def environments(session):
 
 def test_only_named_keys_of_an_env_file_reach_commands_and_a_backends_never(machine, monkeypatch):
     Box(machine, "env_passthrough: [WANTED, BOX_TOKEN, GROQ_API_KEY]", strip_env_keys={"BOX_TOKEN"})
-    write(machine.home / ".env", "ODD_NAME=canary1\nBOX_TOKEN=canary2\nWANTED=yes1\nPATH=/nowhere\n")
+    write(
+        machine.home / ".env", "ODD_NAME=canary1a2b3c4d5e6f7\nBOX_TOKEN=canary2\nWANTED=yes1\nPATH=/nowhere\n"
+    )
     write(machine.work / ".env", "PROJECT=canary3\n")
     write(machine.managed / ".env", "HTTP_PROXY=yes2\nMODAL_TOKEN_ID=canary4\n")
-    inherited = {"ODD_NAME": "canary1", "OPENAI_API_KEY": "canary5", "GROQ_API_KEY": "yes3", "PLAIN": "yes4"}
+    inherited = {
+        "ODD_NAME": "canary1a2b3c4d5e6f7",
+        "OPENAI_API_KEY": "canary5",
+        "GROQ_API_KEY": "yes3",
+        "PLAIN": "yes4",
+    }
     for name, value in {**inherited, "HERMES_SERVER_TOKEN": "canary6"}.items():
         monkeypatch.setenv(name, value)
     warnings = []
@@ -39,7 +46,7 @@ def test_only_named_keys_of_an_env_file_reach_commands_and_a_backends_never(mach
 
 
 def test_our_own_python_does_not_leak_in(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", "/ours")
+    monkeypatch.setenv("PYTHONPATH", f"{REPO}:{REPO}/sdk/:{sys.prefix}/lib")
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin:/usr/bin:/bin")
     with open_session() as session:

@@ -1,0 +1,34 @@
+"""Pins that reach further than their own key, because another key supplies the same value."""
+
+from collections.abc import Mapping
+
+from hermes_core.config.secrets import looks_secret
+from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest
+from hermes_core.config.variables import Variable
+
+_CONTAINER_VARIABLES = ("terminal", "docker_env")
+_ABOUT_THE_HOST = frozenset({"HOME", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER"})
+
+
+def holds_in_a_sandbox(name: str) -> bool:
+    """Whether the managed .env's value of a variable is right for another machine too."""
+    return name not in _ABOUT_THE_HOST and not looks_secret(name)
+
+
+def with_implied_pins(tree: Tree, pins: Tree, variables: Mapping[str, Variable]) -> Tree:
+    """`variables` are those of the managed .env."""
+    for name, variable in variables.items():
+        path = (*_CONTAINER_VARIABLES, name)
+        if holds_in_a_sandbox(name) and _is_the_users(find(tree, path)):
+            origin = Origin("managed .env", variable.path, variable.line, name)
+            tree = merge(tree, nest(path, Leaf(variable.value, origin, pinned=True)))
+    for path, pin in leaves(find(pins, ("plugins", "entries"))):
+        if path[1:2] == ("config",):  # Hermes Agent's older name for `settings`, which would lose to it
+            newer = ("plugins", "entries", path[0], "settings", *path[2:])
+            if path[2:] and _is_the_users(find(tree, newer)):
+                tree = merge(tree, nest(newer, pin))
+    return tree
+
+
+def _is_the_users(found: Tree | Leaf | None) -> bool:
+    return bool(found) and not any(leaf.pinned for _, leaf in leaves(found))
