@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from hermes_core.config.keys import KeyPath
 from hermes_core.config.secrets import looks_secret
 from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest
 from hermes_core.config.variables import Variable
@@ -18,7 +19,7 @@ def holds_in_a_sandbox(name: str) -> bool:
 def with_implied_pins(tree: Tree, pins: Tree, variables: Mapping[str, Variable]) -> Tree:
     """`variables` are those of the managed .env."""
     for name, variable in variables.items():
-        path = (*_CONTAINER_VARIABLES, name)
+        path: KeyPath = (*_CONTAINER_VARIABLES, name)
         if holds_in_a_sandbox(name) and _is_the_users(find(tree, path)):
             origin = Origin("managed .env", variable.path, variable.line, name)
             tree = merge(tree, nest(path, Leaf(variable.value, origin, pinned=True)))

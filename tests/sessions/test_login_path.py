@@ -56,6 +56,7 @@ def test_otherwise_a_127_for_such_a_tool_points_to_the_setting(account):
     with open_session() as session:
         for result in (session.run("mytool"), session.exec(["mynode"]), session.run("env mynode")):
             assert result.exit_code == 127 and SETTING in result.notices[0]
+        session.run("x=1; mytool")
         assert session.run("echo $?").output == "127\n"
         assert session.run("nosuchtool").notices == session.run("exit 127").notices == []
         assert session.run("test -e ~/was-read").exit_code == 1
