@@ -70,6 +70,12 @@ def tidy_after_a_crash(environment: ShellEnvironment, lease: Lease) -> None:
         remove_abandoned(environment, lease.directory.name)
 
 
+def _uninherited_pins(plan: Plan) -> dict[str, str]:
+    """A vendor's own `subprocess` call would give commands on the host the user's values instead."""
+    pins = plan.pinned_variables if plan.on_host else {}
+    return {k: pin for k, pin in pins.items() if os.environ.get(k) != pin and not k.startswith("TERMINAL_")}
+
+
 def _wants_login_path(plan: Plan) -> bool:
     return bool(plan.scope.get(LOGIN_SETTING)) and "PATH" not in plan.pinned_variables
 
@@ -195,7 +201,7 @@ class Sandbox:
     def _set_up(self, state: ShellState | None) -> None:
         plan, environment = self.plan, self.environment
         environment.cwd_is_required = plan.cwd_is_chosen
-        self._give({**self._inherited_secrets(plan), **plan.passed_through}, plan)
+        self._give({**_uninherited_pins(plan), **self._inherited_secrets(plan), **plan.passed_through}, plan)
         init_files = [] if state and state.script else plan.scope.get("terminal.shell_init_files")
         if state:
             environment.restore(replace(state, exports={}) if init_files else state)

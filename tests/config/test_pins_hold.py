@@ -29,7 +29,7 @@ def pin(request, machine, monkeypatch):
         return lambda: write(machine.managed / "config.yaml", "terminal: {docker_env: {PROXY: pinned}}")
     if request.param == "bare":
         Box(machine, bare=True, is_remote=False, is_container=False)
-        monkeypatch.setenv("PROXY", "pinned")  # a bare environment hands on this process's variables
+    monkeypatch.setenv("PROXY", "inherited")
     return lambda: write(machine.managed / ".env", "PROXY=pinned\n")
 
 
