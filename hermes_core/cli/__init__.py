@@ -1,5 +1,6 @@
 """The command line. Each command reads the `Launch` in `ctx.obj`, and raises `HermesError` to fail."""
 
+import io
 import sys
 
 
@@ -9,6 +10,8 @@ def main() -> None:
     from hermes_core.cli.output import report
     from hermes_sdk import HermesError
 
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.encoding.lower().startswith("utf"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file may hold letters that the locale lacks
     try:
         app(prog_name="hermes" if sys.argv[0].endswith("__main__.py") else None)
     except HermesError as error:

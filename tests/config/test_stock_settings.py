@@ -60,7 +60,7 @@ def test_hermes_agents_stock_settings_print_nothing(machine, directory):
     assert [row for row in rows if row["label"] == "Settings"] == []
 
 
-@pytest.mark.parametrize("key", ["plugins.fetch_timeout_seconds", "terminal.docker_run_as_root_user"])
+@pytest.mark.parametrize("key", ["plugins.build_timeout_seconds", "terminal.docker_run_as_root_user"])
 def test_a_key_of_a_later_release_is_not_taken_for_a_slip(machine, key):
     write(machine.home / "config.yaml", "{}: {{{}: 1}}".format(*key.split(".")))
     scope = current()
