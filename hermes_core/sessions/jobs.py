@@ -58,11 +58,10 @@ class SessionJobs:
         """
         directory = os.fspath(cwd) if cwd else None
         Request.checked(command, 1, cwd=directory, env=env)
-        variables = self._operations.without_credentials(env)
         job = self._operations.perform(
             Operation("job", "start a job", cancel_of(cancel), command, cwd=directory, approve=approve),
             lambda sandbox: self._table.start_in(
-                sandbox.environment, command, directory, variables, sandbox.owner
+                sandbox.environment, command, directory, self._operations.permitted(env), sandbox.owner
             ),
         )
         return self._masked(job)

@@ -92,7 +92,9 @@ class Operations:
                 raise BackendError("The pins changed meanwhile, so nothing ran.", hint="Try again.")
             return sandbox.explained(work(sandbox), operation.command) if runs else work(sandbox)
 
-        return self.attend(operation, lambda plan: self.lifecycle.use(plan, partial(begin, plan), repeatable=runs))
+        return self.attend(
+            operation, lambda plan: self.lifecycle.use(plan, partial(begin, plan), repeatable=runs)
+        )
 
     def attend(self, operation: Operation, work: Callable[[Plan], T]) -> T:
         """As `perform`, for work that finds its own way to the sandbox. It gets the plan that admitted it."""
@@ -113,7 +115,8 @@ class Operations:
         self._told.clear()
         return [*map(self.plan.backend.mask, notices + (sandbox.runtime.take_notices() if sandbox else []))]
 
-    def without_credentials(self, env: Mapping[str, str] | None) -> Mapping[str, str] | None:
+    def permitted(self, env: Mapping[str, str] | None) -> Mapping[str, str] | None:
+        """Call it within the work, since the pins may change while a call waits."""
         if not env:
             return None
         secret_keys = self.plan.backend.secret_keys

@@ -156,6 +156,7 @@ class Session(FileCalls):
             request.output.listener = operation.callback = listener
 
         def run(sandbox: Sandbox) -> Result:
+            request.env = self._operations.permitted(request.env)
             result = sandbox.runtime.run(request)
             result.notices.extend(self._store(sandbox))
             return result
@@ -199,8 +200,13 @@ class Session(FileCalls):
         request = self._request(script, timeout, cwd, stdin, env, cancel, max_output).as_process(user)
         action = "run the process, which may have run"
         operation = Operation("process", action, request.cancel, text, cwd=request.cwd, approve=approve)
+
+        def start(sandbox: Sandbox) -> ExecResult:
+            request.env = self._operations.permitted(request.env)
+            return sandbox.runtime.exec(request)
+
         try:
-            return self._operations.perform(operation, lambda sandbox: sandbox.runtime.exec(request))
+            return self._operations.perform(operation, start)
         except Cancelled:
             return ExecResult(b"", b"", 130, False, True, False, [], self.backend, 0.0)
 
@@ -295,7 +301,7 @@ class Session(FileCalls):
             command,
             terminal["timeout"] if timeout is None else timeout,
             cwd=os.fspath(cwd) if cwd else None,
-            env=self._operations.without_credentials(env),
+            env=env,
             stdin=stdin,
             cancel=cancel,
             max_output=terminal["max_output_bytes"] if max_output is None else max_output,

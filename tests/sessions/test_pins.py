@@ -148,3 +148,12 @@ def test_a_pin_that_comes_while_the_sandbox_is_created_holds(box, machine):
     with session, pytest.raises(BackendError, match="nothing ran"):
         session.run("touch here")
     assert not (machine.work / "here").exists()
+
+
+def test_a_variable_that_is_pinned_while_a_command_waits_for_approval_holds(pin):
+    def approve(request):
+        pin("PROXY=pinned", ".env")
+        return True
+
+    with open_session(approve=approve) as session:
+        assert session.run("rm -rf nosuch; echo $PROXY", env={"PROXY": "mine"}).output == "pinned\n"
