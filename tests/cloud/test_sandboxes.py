@@ -56,7 +56,9 @@ def test_disconnecting_leaves_the_sandbox_to_its_other_user(create):
     assert second.execute("cat ~/file")["output"] == "here\n"
 
 
-def test_a_running_sandbox_of_another_size_is_not_reused(create, task):
+def test_a_running_sandbox_of_another_size_is_not_reused(cloud, create, task):
+    if cloud.vendor.backend == "sprites":
+        pytest.skip("all Sprites have one size")
     environment = create(persistent=True, cpu=1, memory=2048)
     with pytest.raises(ConfigError, match=f"hermes sandboxes remove {task}"):
         create(persistent=True, cpu=2, memory=4096)

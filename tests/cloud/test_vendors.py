@@ -2,11 +2,13 @@
 
 import base64
 import json
+import re
 import tracemalloc
 from dataclasses import replace
 
 import pytest
 
+from hermes_core.backends.cloud.request import digest
 from hermes_sdk import AuthenticationError, BackendError, ConfigError, ConnectionLost, RateLimited
 from tests.cloud.standins.base import TOKENS
 from tests.support.machine import write
@@ -15,9 +17,23 @@ from tests.support.machine import write
 class TestSprites:
     BACKENDS = ("sprites",)
 
-    def test_the_size_reaches_the_service(self, create, service, task):
-        create(cpu=1.5, memory=4096, disk=20000)
-        assert service.box(task).spec["config"] == {"cpus": 2, "ram_mb": 4096, "storage_gb": 20}
+    def test_a_size_and_a_region_are_reported_as_not_enforced(self, create, provider, service, notified):
+        settings = {**provider.scope.settings, "region": "ams"}
+        scope = replace(provider.scope, settings=settings, pinned={"terminal.container_disk"})
+        create(provider=provider.bind(scope), cpu=1.5, memory=4096, disk=51200)
+        named = re.findall(r"(\w+) \S+ is not enforced", " ".join(notified))
+        assert named == ["container_cpu", "container_memory", "container_disk", "region"]
+
+    def test_the_default_size_prints_nothing(self, create, service, notified):
+        create(cpu=1, memory=5120, disk=51200)
+        assert not notified
+
+    @pytest.mark.parametrize("label", [None, "hermes-shape-1-2048-none-ams-kept"], ids=["new", "released"])
+    def test_another_size_keeps_the_sprite_and_its_files(self, create, service, task, label):
+        create(persistent=True, cpu=1, memory=2048).execute("echo kept > ~/file")
+        if label:
+            service.box(task).spec["labels"][1] = label
+        assert create(persistent=True, cpu=2, memory=4096).execute("cat ~/file")["output"] == "kept\n"
 
     def test_the_other_name_of_the_token_works(self, cloud, create, service, machine):
         provider = cloud.provider(machine.home, variables={"SPRITES_TOKEN": TOKENS[0]})
@@ -128,6 +144,31 @@ class TestDaytona:
         assert [spec[key] for key in ("disk_mib", "disk_max_mib")] == [20000, 20000]
         assert not notified
 
+    @pytest.mark.parametrize(
+        ("asked", "given", "announced"),
+        [
+            ((1, 5120, 51200), [1.25, 5120, 51200], []),
+            ((1, 16384, 51200), [4, 16384, 51200], ["cpu"]),
+            ((0.1, 256, 1024), [0.125, 512, 10240], ["cpu", "memory", "disk"]),
+            ((0, 16384, 0), [None, 16384, None], []),
+        ],
+    )
+    def test_a_size_is_raised_to_the_minimum_and_announced_unless_it_is_the_default(
+        self, create, service, task, notified, asked, given, announced
+    ):
+        create(**dict(zip(("cpu", "memory", "disk"), asked, strict=True)))
+        assert [service.box(task).spec.get(key) for key in ("cpu", "memory_mib", "disk_mib")] == given
+        assert re.findall(r"container_(\w+)", " ".join(notified)) == announced
+
+    def test_a_size_above_the_maximum_gives_the_reason(self, create, service):
+        with pytest.raises(BackendError, match="at most 262144"):
+            create(disk=300000)
+
+    def test_a_sandbox_that_was_labelled_before_its_size_was_raised_is_resumed(self, create, service, task):
+        create(persistent=True, cpu=1.1, memory=5120).cleanup()
+        service.box(task).spec["labels"]["hermes-shape"] = digest("", 1.1, 5120, 0, True)
+        assert create(persistent=True, cpu=1.1, memory=5120).execute("echo ok")["output"] == "ok\n"
+
     def test_a_sandbox_that_search_does_not_show_yet_is_found(self, create, service):
         service.search_lags = True
         first = create(persistent=True)
@@ -162,7 +203,7 @@ class TestVercel:
 
     @pytest.mark.parametrize(
         ("cpu", "memory", "vcpus", "notices"),
-        [(1, 2048, 1, 0), (1, 5120, 4, 0), (2, 3000, 2, 1), (3, 0, 4, 1)],
+        [(1, 2048, 1, 0), (1, 5120, 4, 0), (2, 3000, 2, 1), (3, 0, 4, 1), (1, 16384, 8, 1)],
     )
     def test_the_nearest_size_is_used_and_announced(
         self, create, service, task, notified, cpu, memory, vcpus, notices

@@ -76,14 +76,16 @@ class CloudProvider(TerminalEnvironmentProvider):
         image = image or self.scope.terminal.get(f"{self.extra}_image") or ""
         wanted = SandboxRequest.of(task_id, image, container_config or {}, self.lease_seconds)
         request = self.fit(wanted)
-        self._announce("container_cpu", wanted.cpu, request.cpu)
-        self._announce("container_memory", wanted.memory, request.memory)
-        self._announce("container_disk", wanted.disk, request.disk)
+        stock = self.fit(SandboxRequest.of(task_id, image, _DEFAULT_SIZES, self.lease_seconds))
+        self._announce("container_cpu", wanted.cpu, request.cpu, stock.cpu)
+        self._announce("container_memory", wanted.memory, request.memory, stock.memory)
+        self._announce("container_disk", wanted.disk, request.disk, stock.disk)
         return CloudEnvironment(self._sign_in, request, cwd=cwd, timeout=timeout, scope=self.scope)
 
-    def _announce(self, key: str, wanted: float, given: float) -> None:
+    def _announce(self, key: str, wanted: float, given: float, stock: float) -> None:
+        """The default sizes print nothing, unless another size has pushed one of them up."""
         chosen = wanted not in (0, _DEFAULT_SIZES[key]) or f"terminal.{key}" in self.scope.pinned
-        if chosen and given != wanted:
+        if given != wanted and (chosen or 0 < wanted <= stock < given):
             outcome = f"the nearest size that it has is {given:g}" if given else "it has no such limit"
             self.scope.notify(f"{self.display_name} cannot apply terminal.{key} = {wanted:g}: {outcome}.")
 

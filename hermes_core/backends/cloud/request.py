@@ -35,6 +35,8 @@ class SandboxRequest:
     persistent: bool
     lease: int
     """The seconds after which the vendor ends the sandbox, unless it is renewed."""
+    former_shape: str = ""
+    """What an earlier release recorded for the same settings."""
 
     @classmethod
     def of(cls, task_id: str, image: str, config: Mapping[str, Any], lease: int) -> "SandboxRequest":
@@ -53,17 +55,18 @@ class SandboxRequest:
         return sandbox_name(self.task_id)
 
     @property
+    def shape(self) -> str:
+        return digest(self.image, self.cpu, self.memory, self.disk, self.persistent)
+
+    @property
     def labels(self) -> dict[str, str]:
         """Mark the sandbox as ours, and record what it was created with."""
         fits = re.fullmatch(r"[\w.-]{1,63}", self.task_id, re.ASCII)
-        return {
-            TASK_LABEL: self.task_id if fits else self.name,
-            SHAPE_LABEL: digest(self.image, self.cpu, self.memory, self.disk, self.persistent),
-        }
+        return {TASK_LABEL: self.task_id if fits else self.name, SHAPE_LABEL: self.shape}
 
     def require_match(self, labels: Mapping[str, str] | None) -> None:
         """Refuses an existing sandbox that would make a setting untrue."""
-        if (labels or {}).get(SHAPE_LABEL) != self.labels[SHAPE_LABEL]:
+        if (labels or {}).get(SHAPE_LABEL) not in (self.shape, self.former_shape):
             raise self.mismatch()
 
     def mismatch(self) -> ConfigError:

@@ -1,13 +1,22 @@
 """Daytona, through version 2 of its API."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from hermes_core.backends.cloud.provider import CloudProvider
+from hermes_core.backends.cloud.request import SandboxRequest
 from hermes_sdk import ConfigError
 
 if TYPE_CHECKING:
     from hermes_core.backends.cloud.account import Account
+
+# In MiB.
+DEFAULT_MEMORY = 1024
+LEAST_MEMORY = 512
+LEAST_DISK = 10240
+MEMORY_PER_CORE = 4096
 
 
 class DaytonaProvider(CloudProvider):
@@ -35,6 +44,18 @@ class DaytonaProvider(CloudProvider):
         from hermes_core.backends.daytona.account import DaytonaAccount
 
         return DaytonaAccount(credentials)
+
+    def fit(self, request: SandboxRequest) -> SandboxRequest:
+        """Daytona raises a reservation to its minimum, and then refuses a limit that is below it."""
+        memory = request.memory and max(request.memory, LEAST_MEMORY)
+        least_cpu = math.ceil(8 * (memory or DEFAULT_MEMORY) / MEMORY_PER_CORE) / 8
+        return replace(
+            request,
+            cpu=request.cpu and max(request.cpu, least_cpu),
+            memory=memory,
+            disk=request.disk and max(request.disk, LEAST_DISK),
+            former_shape=request.shape,
+        )
 
     def _check_address(self) -> None:
         """A key for a private server must not go to Daytona's cloud."""

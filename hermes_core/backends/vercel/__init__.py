@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from hermes_core.backends.cloud.provider import CloudProvider
 from hermes_core.backends.cloud.request import SandboxRequest
-from hermes_sdk import AuthenticationError
+from hermes_sdk import AuthenticationError, Environment
 
 if TYPE_CHECKING:
     from hermes_core.backends.cloud.account import Account
@@ -52,10 +52,13 @@ class VercelProvider(CloudProvider):
         # Read again for each request, because the file of an OIDC token is replaced while we run.
         return VercelAccount(self.credentials, self.scope.terminal.get("vercel_base_url") or None)
 
-    def fit(self, request: SandboxRequest) -> SandboxRequest:
-        """Vercel has one CPU or an even number, a fixed amount of memory for each, and one size of disk."""
+    def create_environment(self, **arguments: Any) -> Environment:
         if self.scope.terminal.get("vercel_runtime"):
             self.scope.notify("terminal.vercel_runtime is not used. Set terminal.vercel_image instead.")
+        return super().create_environment(**arguments)
+
+    def fit(self, request: SandboxRequest) -> SandboxRequest:
+        """Vercel has one CPU or an even number, a fixed amount of memory for each, and one size of disk."""
         cpu = math.ceil(max(request.cpu, request.memory / MEMORY_PER_CPU))
         cpu += cpu % 2 if cpu > 1 else 0
         return replace(request, cpu=cpu, memory=cpu * MEMORY_PER_CPU, disk=0)

@@ -12,6 +12,21 @@ WHEN = "2026-01-01T00:00:00Z"
 PAGE = 2
 
 
+def check_size(spec):
+    """A reservation is raised to its minimum, and must then be within its limit and the maximum."""
+    memory = max(spec.get("memory_mib", 1024), 512)
+    reserved = {
+        "cores_max": (max(spec.get("cpu", 0), 0.125, memory / 4096), 8),
+        "memory_max_mib": (memory, 32768),
+        "disk_max_mib": (max(spec["disk_mib"], 10240) if "disk_mib" in spec else 512, 262144),
+    }
+    for limit, (size, maximum) in reserved.items():
+        if not size <= spec.get(limit, maximum) <= maximum:
+            raise Refusal("invalid", f"{limit} must be at least {size} and at most {maximum}")
+    if spec.get("cores_max", 0) % 0.5:
+        raise Refusal("invalid", "cores_max must be a multiple of 0.5")
+
+
 class DaytonaStandIn(HttpStandIn):
     errors = {
         "quota": (429, "LIMIT_EXCEEDED"),
@@ -103,6 +118,7 @@ class DaytonaStandIn(HttpStandIn):
     @route("POST", "/sandboxes", "create")
     async def create(self, request, token):
         spec = await request.json()
+        check_size(spec)
         if "image" in spec and spec["image"] not in self.images:
             raise Refusal("no image", "the image is not registered")
         box = self.box(spec["name"], token)

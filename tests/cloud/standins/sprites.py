@@ -30,6 +30,7 @@ class SpritesStandIn(HttpStandIn):
         spec = await request.json()
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", spec["name"]):
             raise Refusal("invalid", "the name must be a host name")
+        spec.pop("config", None)  # The API accepts a size and a region, and ignores them.
         box = self.add_box(spec["name"], token, spec)
         await box.boot()
         return self.describe(box)

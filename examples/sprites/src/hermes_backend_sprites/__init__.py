@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 NO_SDK = "The sprites-py package is not installed.", "Run `pip install sprites-py`."
 NO_TOKEN = "SPRITE_TOKEN is not set.", "Create a token at https://sprites.dev/account and run `hermes setup`."
+DEFAULT_SIZES = {"container_cpu": 1, "container_memory": 5120, "container_disk": 51200}
 
 
 class SpritesProvider(TerminalEnvironmentProvider):
@@ -51,10 +52,12 @@ class SpritesProvider(TerminalEnvironmentProvider):
         if kwargs.get("image"):
             self.scope.notify(f"The image {kwargs['image']} is not used: all Sprites start from one system.")
         config = container_config or {}
+        self._report_what_is_ignored(config)
+        persistent = config.get("container_persistent", True)
         return SpriteEnvironment(
             account,
-            account.open(task_id, config),
-            persistent=config.get("container_persistent", True),
+            account.open(task_id, persistent=persistent),
+            persistent=persistent,
             cwd=cwd,
             timeout=timeout,
             scope=self.scope,
@@ -81,6 +84,15 @@ class SpritesProvider(TerminalEnvironmentProvider):
     def remove_sandbox(self, task_id: str) -> None:
         self._account().destroy(task_id)
 
+    def _report_what_is_ignored(self, config: Mapping[str, Any]) -> None:
+        """The API accepts a size and a region, and applies neither."""
+        for key, default in DEFAULT_SIZES.items():
+            size = config.get(key)
+            if size and (size != default or f"terminal.{key}" in self.scope.pinned):
+                self.scope.notify(f"terminal.{key} ({size:g}) is not enforced: all Sprites have one size.")
+        if region := self.scope.settings.get("region"):
+            self.scope.notify(f"The setting region ({region}) is not enforced: Fly.io chooses the region.")
+
     def _token(self) -> str:
         return (self.scope.secret("SPRITE_TOKEN") or self.scope.secret("SPRITES_TOKEN") or "").strip()
 
@@ -93,8 +105,7 @@ class SpritesProvider(TerminalEnvironmentProvider):
             raise AuthenticationError("SPRITE_TOKEN holds a character that no token has.", hint=NO_TOKEN[1])
         from .account import Account
 
-        settings = self.scope.settings
-        return Account(token, settings.get("base_url") or "https://api.sprites.dev", settings.get("region"))
+        return Account(token, self.scope.settings.get("base_url") or "https://api.sprites.dev")
 
 
 @hookimpl

@@ -1,14 +1,13 @@
 """Finds, creates, lists and destroys the Sprites of one token."""
 
 import hashlib
-import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sprites import ListOptions, Sprite, SpriteConfig, SpritesClient
+from sprites import ListOptions, Sprite, SpritesClient
 from sprites.exceptions import NotFoundError, SpriteError
 
 from hermes_sdk import ConfigError, SandboxGone, SandboxInfo
@@ -18,6 +17,7 @@ from .errors import call
 T = TypeVar("T")
 
 TASK_LABEL = "hermes-task-"
+SHAPE_LABEL = "hermes-shape"
 
 
 def sprite_name(task_id: str) -> str:
@@ -31,26 +31,18 @@ def sprite_name(task_id: str) -> str:
 class Account:
     token: str = field(repr=False)
     base_url: str
-    region: str | None
 
-    def open(self, task_id: str, config: Mapping[str, Any]) -> Sprite:
+    def open(self, task_id: str, *, persistent: bool) -> Sprite:
         """The Sprite of `task_id`, created if need be."""
         name = sprite_name(task_id)
-        size = SpriteConfig(
-            cpus=math.ceil(config.get("container_cpu") or 0) or None,
-            ram_mb=int(config.get("container_memory") or 0) or None,
-            storage_gb=math.ceil((config.get("container_disk") or 0) / 1024) or None,
-            region=self.region or None,
-        )
-        life = "kept" if config.get("container_persistent", True) else "temporary"
-        shape = f"hermes-shape-{size.cpus}-{size.ram_mb}-{size.storage_gb}-{size.region}-{life}".lower()
+        life = "-kept" if persistent else "-temporary"
         task = task_id if re.fullmatch(r"[\w.-]{1,50}", task_id, re.ASCII) else name
 
         def find_or_create(client: SpritesClient) -> Sprite:
             with suppress(NotFoundError):
                 return client.get_sprite(name)
             try:
-                client.create_sprite(name, config=size, labels=[TASK_LABEL + task, shape])
+                client.create_sprite(name, labels=[TASK_LABEL + task, SHAPE_LABEL + life])
             except SpriteError as refusal:
                 try:  # Another process may have been quicker.
                     return client.get_sprite(name)
@@ -64,10 +56,11 @@ class Account:
             raise ConfigError(
                 f"There is no Sprites API at {self.base_url}.", hint="Check the plugin's base_url setting."
             ) from error
-        if shape not in sprite.labels:
+        # An older Sprite has a size in the middle of its label.
+        if not any(label.startswith(SHAPE_LABEL) and label.endswith(life) for label in sprite.labels):
             raise ConfigError(
-                f"The Sprite {name} was created with another size, region or persistence than is set now.",
-                hint=f"Restore the settings, or delete it and its files: hermes sandboxes remove {task}",
+                f"The Sprite {name} was created with another persistence than is set now.",
+                hint=f"Restore the setting, or delete it and its files: hermes sandboxes remove {task}",
             )
         return sprite
 

@@ -15,4 +15,4 @@ config_schema:
     type: string
     default: ""
     label: Region
-    description: The Fly.io region for new Sprites. Empty lets the service choose.
+    description: Not enforced, because the service chooses the region. A value gets a warning.
