@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hermes_core.cli.outliving import continue_in_a_child
 from hermes_core.cli.output import warn
 from hermes_core.extras import needing_extra
 
@@ -21,6 +22,8 @@ def mcp(
     ] = 50_000,
 ) -> None:
     """Serve a terminal, files and background jobs to an MCP client."""
+    if not sys.stdin.isatty():  # Clients kill us within seconds, and saving a sandbox can take minutes.
+        continue_in_a_child(_ENDING)
     from hermes_core.sessions import open_session
 
     with needing_extra("mcp", "hermes mcp"):

@@ -10,6 +10,7 @@ from hermes_core.sessions.leases import Lease, recorded_sandboxes
 from hermes_core.sessions.sandbox import create_environment, tidy_after_a_crash
 from hermes_core.sessions.storage import identity_of
 from hermes_sdk import BackendError, HermesError, SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk.environment import runtime_of
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Inventory:
                 if arguments["container_config"]:
                     arguments["container_config"]["container_persistent"] = keep_files
                 environment = create_environment(backend, arguments)
+                for notice in runtime_of(environment).take_notices():  # such as that files were lost
+                    self._notify(notice)
                 if environment.can_disconnect:
                     tidy_after_a_crash(environment, lease)
                 environment.cleanup()

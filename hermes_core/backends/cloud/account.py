@@ -1,7 +1,9 @@
 """The two classes that speak to a vendor, and the one door through which requests are retried."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -15,11 +17,13 @@ from hermes_sdk import (
     SandboxGone,
     SandboxInfo,
 )
+from hermes_sdk._waiting import Task, Waiting, current_cancel
 from hermes_sdk.host import pause
 
 T = TypeVar("T")
 
 PAUSES = (0.5, 1.0, 2.0)
+CLOSE_SECONDS = 5
 
 Failure = Literal["credentials", "quota", "rate", "outage", "gone", "refused"]
 
@@ -28,13 +32,16 @@ Failure = Literal["credentials", "quota", "rate", "outage", "gone", "refused"]
 class Process:
     """A process in a sandbox. All three members may raise the vendor's own errors."""
 
-    output: Iterator[bytes]
+    follow: Callable[[], Iterator[bytes]]
+    """The output. After a failure, the next call goes on where the last one stopped."""
     send: Callable[[bytes], object]
     close_stdin: Callable[[], object]
 
 
 class Sandbox(ABC):
     """Every method is safe to repeat."""
+
+    id: str
 
     @abstractmethod
     def start(self, argv: list[str]) -> Process:
@@ -61,10 +68,16 @@ class Account(ABC):
 
     vendor: str
     text_only = False
+    works_at_exit = False
+    """Whether the SDK can make requests while Python exits. If not, the account needs `rejoin`."""
 
     @abstractmethod
     def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> Sandbox:
         """Finds, resumes or creates the sandbox. Safe to repeat, and safe beside another process."""
+
+    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> Sandbox:
+        """A sandbox that another process opened, as it is. Raises if it is gone."""
+        raise NotImplementedError
 
     @abstractmethod
     def sandboxes(self) -> list[SandboxInfo]: ...
@@ -80,19 +93,39 @@ class Account(ABC):
     def classify(self, error: Exception) -> Failure | None:
         """The kind of one of the SDK's errors, and None for any other exception."""
 
+    def end(self, sandbox: Sandbox, request: SandboxRequest) -> None:
+        with suppress(SandboxGone):
+            self.call(sandbox.stop if request.persistent else sandbox.destroy)
+
+    def sign_out(self) -> None:
+        """An SDK may wait for a stream that never ends, which is no reason for us to wait."""
+        try:
+            Task(self.close, "sign-out").finished.wait(CLOSE_SECONDS)
+        except RuntimeError:  # Python is exiting, and starts no more threads.
+            self.close()
+
     def call(self, request: Callable[[], T], *, retry: tuple[Failure, ...] = ("rate", "outage")) -> T:
         """Makes a request, again after each failure in `retry`, and raises only typed errors."""
         pauses = list(PAUSES)
         while True:
             try:
-                return request()
+                return outside_the_loop(request)
             except Exception as cause:
                 failure = "gone" if isinstance(cause, SandboxGone) else self.classify(cause)
                 if failure is None or (isinstance(cause, SandboxGone) and failure not in retry):
                     raise
                 if failure not in retry or not pauses:
-                    raise _typed(failure, self.vendor, str(cause) or type(cause).__name__) from cause
+                    raise typed(failure, self.vendor, cause) from cause
             pause(pauses.pop(0))
+
+
+def outside_the_loop(request: Callable[[], T]) -> T:
+    """The SDKs refuse, or warn of, a blocking call on a thread whose event loop is running."""
+    if asyncio._get_running_loop() is None:
+        return request()
+    task = Task(request, "request", cancel=current_cancel())
+    with Waiting():  # As on this thread, a request that is under way is not left behind.
+        return task.result()
 
 
 def failure_of_status(status: int) -> Failure:
@@ -108,7 +141,8 @@ def failure_of_status(status: int) -> Failure:
     return known.get(status, "refused")
 
 
-def _typed(failure: Failure, vendor: str, said: str) -> BackendError:
+def typed(failure: Failure, vendor: str, error: Exception) -> BackendError:
+    said = str(error) or type(error).__name__
     kind, cause, hint = {
         "credentials": (
             AuthenticationError,

@@ -1,11 +1,13 @@
 """A live shell in a cloud sandbox."""
 
+import atexit
+import os
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from hermes_core.backends.cloud.account import Account
+from hermes_core.backends.cloud.exiting import Standby, python_is_exiting
 from hermes_core.backends.cloud.lease import Lease
 from hermes_core.backends.cloud.request import SandboxRequest
 from hermes_core.backends.cloud.stream import CloudStream
@@ -13,15 +15,26 @@ from hermes_sdk import BackendError, ConnectionLost, SandboxGone, Stream, Stream
 
 
 class CloudEnvironment(StreamEnvironment):
-    def __init__(self, sign_in: Callable[[], Account], request: SandboxRequest, **options: Any) -> None:
+    def __init__(
+        self,
+        sign_in: Callable[[], Account],
+        end_at_exit: Callable[[str], None],
+        request: SandboxRequest,
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
         self._sign_in = sign_in
+        self._end_at_exit = end_at_exit
         self._request = request
+        self._pid = os.getpid()
         self._streams: deque[CloudStream] = deque(maxlen=2)  # the shell's and the processes'
         self._cleaning_up = False
         self._attach()
         self.text_only = self._account.text_only
         self._lease = self._new_lease()
+        self._standby = None if self._account.works_at_exit else Standby(self._leave)
+        if self._standby:  # The SDK has been imported, so this runs before its own handlers.
+            atexit.register(self.disconnect)
 
     def start(self, argv: list[str]) -> Stream:
         if not self._account.call(self._sandbox.running):
@@ -29,9 +42,8 @@ class CloudEnvironment(StreamEnvironment):
             self._open()
             self._lease = self._new_lease()
             self.notice(f"{self._account.vendor} had stopped the sandbox. Files are kept, processes are not.")
-        self._streams.append(
-            CloudStream(self._account, self._account.call(lambda: self._sandbox.start(argv)))
-        )
+        process = self._account.call(lambda: self._sandbox.start(argv))
+        self._streams.append(CloudStream(self._account, self._sandbox, process))
         return self._streams[-1]
 
     def diagnose(self, stderr: str) -> BackendError | None:
@@ -52,19 +64,34 @@ class CloudEnvironment(StreamEnvironment):
         super().cleanup()
 
     def disconnect(self) -> None:
+        if os.getpid() != self._pid:
+            return
+        if self._standby and python_is_exiting():
+            self._standby.run()
+            return
+        if self._standby:
+            atexit.unregister(self.disconnect)
+            self._standby.dismiss()
+        self._leave()
+
+    def teardown(self) -> None:
+        if self._standby and python_is_exiting():
+            self._end_at_exit(self._sandbox.id)
+            return
+        if not self._signed_in:
+            self._attach()
+        try:
+            self._account.end(self._sandbox, self._request)
+        finally:
+            self._sign_out()
+
+    def _leave(self) -> None:
         try:
             super().disconnect()
         finally:
             self._lease.release()
-            if not self._cleaning_up:
+            if not self._cleaning_up or (self._standby and python_is_exiting()):
                 self._sign_out()
-
-    def teardown(self) -> None:
-        if not self._signed_in:
-            self._attach()
-        with suppress(SandboxGone):
-            self._account.call(self._sandbox.stop if self._request.persistent else self._sandbox.destroy)
-        self._sign_out()
 
     def _attach(self) -> None:
         self._account = self._sign_in()
@@ -96,4 +123,4 @@ class CloudEnvironment(StreamEnvironment):
     def _sign_out(self) -> None:
         if self._signed_in:
             self._signed_in = False
-            self._account.close()
+            self._account.sign_out()

@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from hermes_sdk import BackendError, SandboxGone
+from hermes_sdk import HermesError, SandboxGone
+from hermes_sdk._waiting import Task
 
 RENEWALS_PER_LEASE = 10
 
@@ -16,12 +17,11 @@ class Lease:
         self._renew = renew
         self._warn = warn
         self._released = threading.Event()
-        self._thread = threading.Thread(target=self._keep, name="hermes-lease", daemon=True)
-        self._thread.start()
+        self._task = Task(self._keep, "lease")
 
     def release(self) -> None:
         self._released.set()
-        self._thread.join()
+        self._task.finished.wait()
 
     def _keep(self) -> None:
         warned = False
@@ -30,8 +30,9 @@ class Lease:
                 warning = self._renew()
             except SandboxGone:
                 return  # The shell has ended too, and the next command says so.
-            except BackendError as error:
-                warning = f"The sandbox could not be kept alive, and may soon be stopped. {error.message}"
+            except Exception as error:  # Whatever it is, the renewals must not end in silence.
+                reason = error.message if isinstance(error, HermesError) else repr(error)
+                warning = f"The sandbox could not be kept alive, and may soon be stopped. {reason}"
             if warning and not warned:
                 self._warn(warning)
             warned = bool(warning)

@@ -2,8 +2,8 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -72,6 +72,7 @@ class CloudProvider(TerminalEnvironmentProvider):
         **kwargs: Any,
     ) -> Environment:
         from hermes_core.backends.cloud.environment import CloudEnvironment
+        from hermes_core.backends.cloud.exiting import end_in_a_new_process
 
         image = image or self.scope.terminal.get(f"{self.extra}_image") or ""
         wanted = SandboxRequest.of(task_id, image, container_config or {}, self.lease_seconds)
@@ -80,7 +81,13 @@ class CloudProvider(TerminalEnvironmentProvider):
         self._announce("container_cpu", wanted.cpu, request.cpu, stock.cpu)
         self._announce("container_memory", wanted.memory, request.memory, stock.memory)
         self._announce("container_disk", wanted.disk, request.disk, stock.disk)
-        return CloudEnvironment(self._sign_in, request, cwd=cwd, timeout=timeout, scope=self.scope)
+
+        def end_at_exit(sandbox_id: str) -> None:
+            end_in_a_new_process(type(self), self.scope.home, dict(self.credentials()), request, sandbox_id)
+
+        return CloudEnvironment(
+            self._sign_in, end_at_exit, request, cwd=cwd, timeout=timeout, scope=self.scope
+        )
 
     def _announce(self, key: str, wanted: float, given: float, stock: float) -> None:
         """The default sizes print nothing, unless another size has pushed one of them up."""
@@ -90,11 +97,11 @@ class CloudProvider(TerminalEnvironmentProvider):
             self.scope.notify(f"{self.display_name} cannot apply terminal.{key} = {wanted:g}: {outcome}.")
 
     def list_sandboxes(self) -> list[SandboxInfo]:
-        with closing(self._sign_in()) as account:
+        with self._signed_in() as account:
             return account.call(account.sandboxes)
 
     def remove_sandbox(self, task_id: str) -> None:
-        with closing(self._sign_in()) as account, suppress(SandboxGone):
+        with self._signed_in() as account, suppress(SandboxGone):
             account.call(lambda: account.remove(sandbox_name(task_id)))
 
     def is_available(self) -> bool:
@@ -165,11 +172,21 @@ class CloudProvider(TerminalEnvironmentProvider):
             f"The {self.display_name} SDK is not installed.", hint=f"Run `{self._install_command}`."
         )
 
+    @contextmanager
+    def _signed_in(self) -> Iterator["Account"]:
+        account = self._sign_in()
+        try:
+            yield account
+        finally:
+            account.sign_out()
+
     def _sign_in(self) -> "Account":
+        from hermes_core.backends.cloud.account import outside_the_loop
+
         self._require_sdk()
         credentials = self.credentials()
         try:
-            return self.account(credentials)
+            return outside_the_loop(lambda: self.account(credentials))
         except ImportError as error:
             raise BackendUnavailable(
                 f"The {self.display_name} SDK is too old or incomplete: {error}",

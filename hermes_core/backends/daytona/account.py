@@ -32,9 +32,12 @@ class DaytonaAccount(Account):
     def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> DaytonaSandbox:
         found = self._find(request.name) or self._create(request)
         request.require_match(found.labels)
-        sandbox = DaytonaSandbox(self, found, request)
+        sandbox = DaytonaSandbox(found, request)
         sandbox.wake()
         return sandbox
+
+    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> DaytonaSandbox:
+        return DaytonaSandbox(self._root.v2.get(sandbox_id), request)
 
     def _find(self, name: str) -> sdk.Sandbox | None:
         for found in self._root.v2.find_by_name(name):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from daytona import v2 as sdk
 
-from hermes_core.backends.cloud.account import Account, Process, Sandbox
+from hermes_core.backends.cloud.account import Process, Sandbox
 from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_sdk import BackendError, SandboxGone
 
@@ -14,8 +14,8 @@ BOOT_SECONDS = 300
 
 
 class DaytonaSandbox(Sandbox):
-    def __init__(self, account: Account, handle: sdk.Sandbox, request: SandboxRequest) -> None:
-        self._account = account
+    def __init__(self, handle: sdk.Sandbox, request: SandboxRequest) -> None:
+        self.id = handle.id
         self._handle = handle
         self._request = request
 
@@ -38,26 +38,18 @@ class DaytonaSandbox(Sandbox):
 
     def start(self, argv: list[str]) -> Process:
         process = self._handle.process.start(argv=argv, stdin="open")
-        return Process(self._output(process), process.write_stdin, process.close_stdin)
-
-    def _output(self, process: sdk.ProcessHandle) -> Iterator[bytes]:
-        """Follows the log. A connection that breaks is opened again where it stopped."""
-        events: Iterator[sdk.StreamLogEvent] | None = None
         cursor = None
 
-        def next_event() -> sdk.StreamLogEvent:
-            nonlocal events
-            following, events = events or process.stream_logs(cursor=cursor, encoding="base64"), None
-            event = next(following)
-            events = following
-            return event
+        def follow() -> Iterator[bytes]:
+            nonlocal cursor
+            for event in process.stream_logs(cursor=cursor, encoding="base64"):
+                cursor = event.cursor
+                if event.type == "warning":
+                    raise BackendError(f"Daytona discarded output before it was read: {event.message}")
+                if event.type == "log" and event.frame.channel == "stdout":
+                    yield base64.b64decode(event.frame.data)
 
-        while (event := self._account.call(next_event)).type != "eof":
-            cursor = event.cursor
-            if event.type == "warning":
-                raise BackendError(f"Daytona discarded output before it was read: {event.message}")
-            if event.type == "log" and event.frame.channel == "stdout":
-                yield base64.b64decode(event.frame.data)
+        return Process(follow, process.write_stdin, process.close_stdin)
 
     def running(self) -> bool:
         self._handle.refresh_data()

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from hermes_core.backends.cloud.account import Account, Failure
 from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_core.backends.modal.sandbox import MAX_SECONDS, STARTED_TAG, ModalSandbox, watchdog
 from hermes_core.backends.modal.snapshots import Snapshot, SnapshotRecord
-from hermes_sdk import SandboxInfo
+from hermes_sdk import SandboxGone, SandboxInfo
 
 APP = "hermes-terminal"
 
@@ -33,16 +32,33 @@ class ModalAccount(Account):
 
     def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> ModalSandbox:
         record = SnapshotRecord(self._records, request.name)
-        try:
-            handle = self._find(request.name) or self._restore(request, record, notice)
-        except exception.AlreadyExistsError:  # Another process was quicker.
-            handle = modal.Sandbox.from_name(APP, request.name, client=self._client)
-        tags = handle.get_tags()
-        request.require_match(tags)
-        sandbox = ModalSandbox(handle, request, record, started=float(tags[STARTED_TAG]))
+        # Read first, or a sandbox that another process is just starting would look like one that was lost.
+        loss = _loss(record) if request.persistent else None
+        if not (handle := self._find(request.name)):
+            if loss:
+                notice(loss)
+            try:
+                handle = self._restore(request, record, notice)
+            except exception.AlreadyExistsError:  # Another process was quicker.
+                handle = modal.Sandbox.from_name(APP, request.name, client=self._client)
+        sandbox = self._joined(handle, request)
+        if request.persistent:
+            record.mark_in_use()
         if warning := sandbox.renew():
             notice(warning)
         return sandbox
+
+    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> ModalSandbox:
+        handle = self._find(request.name)
+        if not handle or handle.object_id != sandbox_id:
+            raise SandboxGone("The Modal sandbox has ended.")
+        return self._joined(handle, request)
+
+    def _joined(self, handle: modal.Sandbox, request: SandboxRequest) -> ModalSandbox:
+        tags = handle.get_tags()
+        request.require_match(tags)
+        record = SnapshotRecord(self._records, request.name)
+        return ModalSandbox(handle, request, record, started=float(tags[STARTED_TAG]))
 
     def _find(self, name: str) -> modal.Sandbox | None:
         try:
@@ -60,15 +76,10 @@ class ModalAccount(Account):
         if snapshot.base_image != request.image:
             raise request.mismatch()
         try:
-            handle = self._create(request, modal.Image.from_id(snapshot.image_id, client=self._client))
+            return self._create(request, modal.Image.from_id(snapshot.image_id, client=self._client))
         except exception.NotFoundError:
-            handle = self._create(request, _base_image(request.image))
             notice(f"Modal no longer has the snapshot of {_when(snapshot)}, so this sandbox starts empty.")
-            return handle
-        if not snapshot.final:
-            notice(f"The last sandbox ended without a final snapshot. Files are as of {_when(snapshot)}.")
-        record.add(replace(snapshot, final=False))
-        return handle
+            return self._create(request, _base_image(request.image))
 
     def _create(self, request: SandboxRequest, image: modal.Image) -> modal.Sandbox:
         return modal.Sandbox.create(
@@ -135,6 +146,16 @@ def _sign_in(credentials: Mapping[str, str]) -> modal.Client:
 def _base_image(reference: str) -> modal.Image:
     # The image's own entry point would be handed the watchdog as its arguments.
     return modal.Image.from_registry(reference).entrypoint([]) if reference else modal.Image.debian_slim()
+
+
+def _loss(record: SnapshotRecord) -> str | None:
+    """What the user must be told if the last sandbox is no longer running."""
+    snapshot = record.latest()
+    if snapshot and not snapshot.final:
+        return f"The last sandbox ended without a final snapshot. Files are as of {_when(snapshot)}."
+    if not snapshot and record.exists():
+        return "The last sandbox ended before its first snapshot, so its files are lost."
+    return None
 
 
 def _when(snapshot: Snapshot) -> str:

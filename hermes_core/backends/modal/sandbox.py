@@ -38,6 +38,7 @@ class ModalSandbox(Sandbox):
     def __init__(
         self, handle: modal.Sandbox, request: SandboxRequest, record: SnapshotRecord, *, started: float
     ) -> None:
+        self.id = handle.object_id
         self._handle = handle
         self._request = request
         self._record = record
@@ -48,8 +49,8 @@ class ModalSandbox(Sandbox):
         process = self._handle.exec(*argv, text=False, stderr=StreamType.DEVNULL)
         pending = False
 
-        def output() -> Iterator[bytes]:
-            yield from process.stdout
+        def follow() -> Iterator[bytes]:
+            yield from process.stdout  # The SDK keeps the position.
 
         def send(data: bytes) -> None:
             nonlocal pending
@@ -64,7 +65,7 @@ class ModalSandbox(Sandbox):
                 process.stdin.write_eof()
                 process.stdin.drain()
 
-        return Process(output(), send, close_stdin)
+        return Process(follow, send, close_stdin)
 
     def running(self) -> bool:
         if self._handle.poll() is not None:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from hermes_sdk import BackendError
@@ -48,10 +48,24 @@ class SnapshotRecord:
     def latest(self) -> Snapshot | None:
         return next(reversed(self.read()), None)
 
+    def exists(self) -> bool:
+        """A record without snapshots says that a sandbox was started and has not been saved."""
+        return self._path.exists()
+
+    def mark_in_use(self) -> None:
+        """From now on the sandbox may have files that no snapshot has."""
+        if (latest := self.latest()) and latest.final:
+            self.add(replace(latest, final=False))
+        elif not self.exists():
+            self._write([])
+
     def add(self, snapshot: Snapshot) -> None:
         expired = time.time() - KEPT_SECONDS
         kept = [old for old in self.read() if old.taken > expired and old.image_id != snapshot.image_id]
-        record = {"version": VERSION, "snapshots": [asdict(each) for each in (*kept, snapshot)]}
+        self._write([*kept, snapshot])
+
+    def _write(self, snapshots: list[Snapshot]) -> None:
+        record = {"version": VERSION, "snapshots": [asdict(each) for each in snapshots]}
         with new_file(self._path) as file:
             file.write(json.dumps(record).encode())
 

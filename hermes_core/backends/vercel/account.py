@@ -10,10 +10,14 @@ from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_core.backends.vercel.sandbox import VercelSandbox
 from hermes_sdk import SandboxInfo
 
+STREAM_CLOSED = "sandbox_stream_closed"
+"""Vercel's API has lost its own connection to the sandbox, which may still run."""
+
 
 class VercelAccount(Account):
     vendor = "Vercel"
     text_only = True
+    works_at_exit = True
 
     def __init__(self, credentials: Callable[[], Mapping[str, str]], base_url: str | None) -> None:
         def current() -> sdk.SandboxCredentials:
@@ -39,7 +43,7 @@ class VercelAccount(Account):
             found.destroy(delete_orphan_snapshots=True)
             found = self._create(request)
             session = found.session()
-        sandbox = VercelSandbox(found, session, request)
+        sandbox = VercelSandbox(self, found, session, request)
         if warning := sandbox.renew():
             notice(warning)
         return sandbox
@@ -87,6 +91,8 @@ class VercelAccount(Account):
         self._client.close()
 
     def classify(self, error: Exception) -> Failure | None:
+        if isinstance(error, sdk.SandboxApiError | sdk.SandboxStreamError) and error.code == STREAM_CLOSED:
+            return "outage"
         if isinstance(error, sdk.SandboxApiError):
             return "gone" if error.status_code == 410 else failure_of_status(error.status_code)
         if isinstance(error, httpx2.HTTPError | sdk.SandboxResponseError | BrokenPipeError):

@@ -4,30 +4,33 @@ Requests go to the session and not to the sandbox's handle, which would resume a
 """
 
 import math
-import subprocess
 import time
 
 from vercel.sandbox import sync as sdk
 
-from hermes_core.backends.cloud.account import Process, Sandbox
+from hermes_core.backends.cloud.account import Account, Process, Sandbox
 from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_core.backends.vercel.relay import Relay
 from hermes_sdk import SandboxGone
 
 
 class VercelSandbox(Sandbox):
     def __init__(
-        self, handle: sdk.SyncSandbox, session: sdk.SyncSandboxRuntimeSession, request: SandboxRequest
+        self,
+        account: Account,
+        handle: sdk.SyncSandbox,
+        session: sdk.SyncSandboxRuntimeSession,
+        request: SandboxRequest,
     ) -> None:
+        self.id = session.id
+        self._account = account
         self._handle = handle
         self._session = session
         self._request = request
 
     def start(self, argv: list[str]) -> Process:
-        process = self._session.create_process(
-            argv[0], argv[1:], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-        assert process.stdin and process.stdout
-        return Process((line.encode() for line in process.stdout), process.stdin.write, process.stdin.close)
+        relay = Relay(self._account, self._session, argv)
+        return Process(relay.follow, relay.stdin.write, relay.stdin.close)
 
     def running(self) -> bool:
         if self._session.refresh().status == sdk.SandboxStatus.RUNNING:

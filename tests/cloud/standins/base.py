@@ -38,7 +38,8 @@ class StandIn:
         self.reset()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        # A name, as a vendor has: asyncio needs a thread pool to look it up, and has none while Python exits.
+        self.url = f"http://localhost:{self._listener.getsockname()[1]}"
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="stand-in", daemon=True)
         self._thread.start()

@@ -51,6 +51,10 @@ class ModalStandIn(StandIn):
         self.snapshots = {}  # image id: directory
         super().__init__(directory)
 
+    def reset(self):
+        super().reset()
+        self.holds_snapshots = False
+
     async def listen(self, listener):
         self._server = Server([self])
         await self._server.start(sock=listener)
@@ -218,6 +222,8 @@ class ModalStandIn(StandIn):
 
     @rpc("snapshot")
     async def TaskSnapshotFilesystem(self, request, token):
+        while self.holds_snapshots:  # The service may take minutes.
+            await asyncio.sleep(0.05)
         image_id = f"im-{uuid.uuid4().hex}"
         await self._copy(self.live(request.task_id, token).root, self.directory / image_id)
         self.snapshots[image_id] = self.directory / image_id

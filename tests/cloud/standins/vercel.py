@@ -1,5 +1,6 @@
 """A stand-in for Vercel Sandbox: REST, and output as lines of JSON, which carry only text."""
 
+import asyncio
 import base64
 import json
 import time
@@ -37,7 +38,22 @@ class VercelStandIn(HttpStandIn):
 
     def __init__(self, directory):
         self.sessions = {}
+        self._cuts = set()
         super().__init__(directory)
+
+    def reset(self):
+        super().reset()
+        self.log_bytes = 0
+
+    def end_logs(self, last_words=b""):
+        """Ends every log that is being followed as if it were complete, as a proxy may."""
+
+        async def end():
+            for cut in list(self._cuts):
+                if not cut.done():
+                    cut.set_result(last_words)
+
+        self.run(end())
 
     def error_body(self, code, message):
         return {"error": {"code": code, "message": message}}
@@ -67,6 +83,7 @@ class VercelStandIn(HttpStandIn):
     def describe_command(self, request, process):
         session = request.match_info["session"]
         command = {"id": process.id, "name": "", "args": [], "cwd": "/", "startedAt": 0, "sessionId": session}
+        command["exitCode"] = process.exit_code
         return {"command": command, "bytesWritten": process.received}
 
     def session(self, request, token, *, running=True):
@@ -160,11 +177,30 @@ class VercelStandIn(HttpStandIn):
             process.close_stdin()
         return self.describe_command(request, process)
 
+    @route("GET", SESSION + "/cmd/{command}", "command")
+    async def get_command(self, request, token):
+        process = self.session(request, token).box.processes[request.match_info["command"]]
+        return self.describe_command(request, process)
+
     @route("GET", SESSION + "/cmd/{command}/logs", "output")
     async def logs(self, request, token):
+        """Every connection gets the log from its first byte."""
         process = self.session(request, token).box.processes[request.match_info["command"]]
+        cut = asyncio.get_running_loop().create_future()
+        self._cuts.add(cut)
         response = await self.stream(request, "application/x-ndjson")
-        async for _, channel, data in process.follow():
-            record = {"stream": channel, "data": data.decode(errors="replace")}
-            await response.write(json.dumps(record).encode() + b"\n")
+
+        async def send():
+            async for _, channel, data in process.follow():
+                self.log_bytes += len(data)
+                record = {"stream": channel, "data": data.decode(errors="replace")}
+                await response.write(json.dumps(record).encode() + b"\n")
+
+        sending = asyncio.create_task(send())
+        await asyncio.wait([sending, cut], return_when=asyncio.FIRST_COMPLETED)
+        self._cuts.remove(cut)
+        sending.cancel()
+        await asyncio.gather(sending, return_exceptions=True)
+        if cut.done():
+            await response.write(cut.result())
         return response

@@ -60,7 +60,9 @@ def _typed(error: exceptions.SpriteError) -> BackendError:
         return BackendUnavailable(
             f"Sprites is not answering: {said}.", hint="Check the network and the service's status page."
         )
-    return BackendError(f"Sprites refused the request: {said}.", hint="Check the account and the base_url setting.")
+    return BackendError(
+        f"Sprites refused the request: {said}.", hint="Check the account and the base_url setting."
+    )
 
 
 def _status(error: exceptions.SpriteError) -> int:
