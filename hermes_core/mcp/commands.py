@@ -9,7 +9,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from hermes_core.mcp import consent
-from hermes_core.mcp.order import notices, on_a_thread
+from hermes_core.mcp.current import Current
+from hermes_core.mcp.order import on_a_thread
 from hermes_core.sessions import Result, Session
 from hermes_core.wire import well_formed
 from hermes_sdk.jobs import JobInfo
@@ -43,7 +44,7 @@ class JobList:
     notices: list[str]
 
 
-def add_command_tools(server: MCPServer, session: Session, max_output: int) -> None:
+def add_command_tools(server: MCPServer, session: Session, current: Current) -> None:
     def ask(command: str, cwd: str | None, context: Context) -> consent.Question:
         return consent.question(session, context, f"cd {quote_path(cwd)}\n{command}" if cwd else command)
 
@@ -62,7 +63,8 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
         Use job_start for servers and other long work.
         """
         approve = partial(consent.approves, answer)
-        result = session.run(command, timeout, cwd, stdin, approve=approve, max_output=max_output)
+        result = session.run(command, timeout, cwd, stdin, approve=approve, max_output=current.max_output)
+        result.notices.extend(current.correction())
         return Result(**well_formed(result.as_dict()))
 
     @server.tool()
@@ -72,7 +74,7 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
     ) -> Job:
         """Start a shell command in the background, with the terminal's directory and variables."""
         job = session.jobs.start(command, cwd=cwd, approve=partial(consent.approves, answer))
-        return Job(**asdict(job), notices=notices(session))
+        return Job(**asdict(job), notices=current.notices())
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
     @on_a_thread
@@ -83,18 +85,18 @@ def add_command_tools(server: MCPServer, session: Session, max_output: int) -> N
     ) -> JobProgress:
         """Read a background job's state and the next part of its output."""
         job = session.jobs.wait(id, timeout=wait) if wait else session.jobs.poll(id)
-        part = session.jobs.read(id, offset=offset, limit=max_output)
+        part = session.jobs.read(id, offset=offset, limit=current.max_output)
         more = part.next_offset < job.output_bytes
-        return JobProgress(part.text, part.next_offset, more, job.running, job.exit_code, notices(session))
+        return JobProgress(part.text, part.next_offset, more, job.running, job.exit_code, current.notices())
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
     @on_a_thread
     def job_list() -> JobList:
         """List the background jobs."""
-        return JobList(session.jobs.list(), notices(session))
+        return JobList(session.jobs.list(), current.notices())
 
     @server.tool()
     @on_a_thread
     def job_kill(id: str) -> Job:
         """Stop a background job and all that it started."""
-        return Job(**asdict(session.jobs.kill(id)), notices=notices(session))
+        return Job(**asdict(session.jobs.kill(id)), notices=current.notices())

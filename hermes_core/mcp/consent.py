@@ -1,5 +1,6 @@
 """Approval by the person behind the client. No argument of a tool can stand in for it."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult
@@ -21,6 +22,9 @@ class NotAsked:
 Question = Elicit[Form] | NotAsked
 Answer = ElicitationResult[Form]
 
+asked_about: ContextVar[str] = ContextVar("asked_about")
+"""The backend when the present call began. An answer holds for no other."""
+
 
 def question(session: Session, context: Context, command: str) -> Question:
     verdict = session.explain(command)
@@ -38,6 +42,11 @@ def approves(answer: Answer, request: ApprovalRequest) -> bool:
     """With `answer` bound, the session's approval callback."""
     if not isinstance(answer, AcceptedElicitation):
         return False
+    if request.backend != asked_about.get():
+        raise CommandRefused(
+            f"Commands moved from {asked_about.get()} to {request.backend} meanwhile, so nothing ran.",
+            hint="Send the call again, and the user is asked about the new place.",
+        )
     if isinstance(answer.data, Form):
         return answer.data.approve
     raise CommandRefused(

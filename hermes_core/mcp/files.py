@@ -11,7 +11,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from hermes_core.mcp import consent
-from hermes_core.mcp.order import notices, on_a_thread
+from hermes_core.mcp.current import Current
+from hermes_core.mcp.order import on_a_thread
 from hermes_core.sessions import Session
 from hermes_core.sessions.file_calls import file_command
 from hermes_sdk import InputError
@@ -37,7 +38,7 @@ class FileWritten:
     notices: list[str]
 
 
-def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None:
+def add_file_tools(server: MCPServer, session: Session, current: Current) -> None:
     # With `approve`, policy judges a file call as the command that would do the same.
     # Otherwise a model could switch approvals off by writing config.yaml.
     def ask_to_read(path: str, context: Context) -> consent.Question:
@@ -54,6 +55,7 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
         offset: Annotated[int, Field(ge=0, description="The next_offset of the previous call.")] = 0,
     ) -> FilePart:
         """Read a file where the terminal runs. A long one comes in parts, and binary data as base64."""
+        max_output = current.max_output
         data = session.read_file(path, offset, max_output + 1, approve=partial(consent.approves, answer))
         size = offset + len(data)
         if len(data) > max_output:
@@ -61,7 +63,7 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
         elif offset and not data:
             size = session.file_size(path)
         content, encoding, used = _part(data, max_output)
-        return FilePart(content, encoding, size, used < len(data), offset + used, notices(session))
+        return FilePart(content, encoding, size, used < len(data), offset + used, current.notices())
 
     @server.tool(annotations=ToolAnnotations(idempotent_hint=True))
     @on_a_thread
@@ -77,7 +79,7 @@ def add_file_tools(server: MCPServer, session: Session, max_output: int) -> None
         except ValueError as error:
             raise InputError(f"The content is not valid {encoding}: {error}") from error
         session.write_file(path, data, approve=partial(consent.approves, answer))
-        return FileWritten(path, len(data), notices(session))
+        return FileWritten(path, len(data), current.notices())
 
 
 def _part(data: bytes, limit: int) -> tuple[str, Encoding, int]:

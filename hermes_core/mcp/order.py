@@ -7,9 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
-from hermes_core.sessions import Session
 from hermes_core.sessions.awaiting import await_in_thread
-from hermes_core.wire import well_formed
 from hermes_sdk.shell.request import STOP_SECONDS
 
 P = ParamSpec("P")
@@ -74,9 +72,7 @@ def on_a_thread(tool: Callable[P, T]) -> Callable[P, Awaitable[T]]:
     return call
 
 
-def notices(session: Session) -> list[str]:
-    """What the model should know with the present call's result."""
-    found: list[str] = well_formed(session.take_notices())
-    if other := _overtaken.get():
-        found.append(f"An earlier {other} call had not finished, so this may not show its effects.")
-    return found
+def overtaking() -> list[str]:
+    """A notice, if the present call went ahead of an earlier one."""
+    other = _overtaken.get()
+    return [f"An earlier {other} call had not finished, so this may not show its effects."] if other else []

@@ -9,10 +9,13 @@ from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import CallToolResult, InputRequiredResult
 
 from hermes_core import __version__
+from hermes_core.mcp import consent
 from hermes_core.mcp.commands import add_command_tools
+from hermes_core.mcp.current import Current
 from hermes_core.mcp.files import add_file_tools
-from hermes_core.mcp.order import Order, notices
+from hermes_core.mcp.order import Order
 from hermes_core.sessions import Session
+from hermes_core.sessions.awaiting import await_in_thread
 from hermes_core.wire import well_formed
 from hermes_sdk import HermesError
 
@@ -20,19 +23,21 @@ _HEARTBEAT_SECONDS = 5
 
 
 def create_server(session: Session, max_output: int) -> MCPServer:
-    server = _Server(session)
-    add_command_tools(server, session, max_output)
-    add_file_tools(server, session, max_output)
+    current = Current(session, max_output)
+    server = _Server(session, current)
+    add_command_tools(server, session, current)
+    add_file_tools(server, session, current)
     return server
 
 
 class _Server(MCPServer):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, current: Current) -> None:
         instructions = well_formed(session.prompt_hints())
         super().__init__(
             "hermes-terminal", version=__version__, instructions=instructions, log_level="WARNING"
         )
         self._session = session
+        self._current = current
         self._order = Order()
 
     async def call_tool(
@@ -54,12 +59,13 @@ class _Server(MCPServer):
                 raise ToolError(
                     f"{name} has no argument {min(unknown)}. It takes: {', '.join(known) or 'none'}."
                 )
+        consent.asked_about.set(await await_in_thread(lambda: self._session.backend))
         try:
             return await super().call_tool(name, arguments, context)
         except UnexpectedToolError as crash:
             # The SDK hides the text of exceptions that it does not know. Ours are written to be read.
             if isinstance(crash.__cause__, HermesError):
-                lines = [well_formed(str(crash.__cause__)), *notices(self._session)]
+                lines = [well_formed(str(crash.__cause__)), *await await_in_thread(self._current.notices)]
                 raise ToolError("\n".join(lines)) from None
             raise
 
