@@ -61,7 +61,8 @@ class Gateway:
         warnings: deque[str] = deque(maxlen=50)
 
         def notify(message: str) -> None:
-            _log.warning("%s", message)
+            if message not in warnings.copy():  # every reload repeats those of the settings
+                _log.warning("%s", message)
             warnings.append(message)
 
         self._reserve(id)
@@ -93,6 +94,13 @@ class Gateway:
         """Those of one profile, or of all."""
         self.launch_of(profile)
         return [each for each in self._sessions.copy().values() if not profile or each.profile == profile]
+
+    def reload(self, hosted: HostedSession) -> None:
+        try:
+            hosted.session.reload()
+        finally:
+            if hosted.session.closed:  # its commands are now meant for a backend that cannot be had
+                self.close(hosted)
 
     def close(self, hosted: HostedSession) -> None:
         if self._sessions.pop(hosted.id, None):

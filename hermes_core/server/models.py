@@ -184,6 +184,13 @@ class Backends(Reply):
     backends: list[BackendState]
 
 
+class Selection(Reply):
+    backend: str = Field(description="Where a new session would run.")
+    pinned: bool
+    source: str
+    revision: str = Field(description="Changes with any setting or variable, and when the gateway restarts.")
+
+
 class BackendChoice(ProfileChoice):
     backend: str
 

@@ -1,11 +1,8 @@
 """The web console, in real Chromium."""
 
-import os
-import shutil
+from playwright.sync_api import expect
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
+from tests.doors.console import run, sign_in
 from tests.support.doors import TOKEN
 from tests.support.machine import wait_until, write
 from tests.support.plugins import install_plugin, provider_source
@@ -13,49 +10,11 @@ from tests.support.plugins import install_plugin, provider_source
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        stop = pytest.fail if os.environ.get("HERMES_TEST_REQUIRE_ENGINES") == "1" else pytest.skip
-        stop("chromium is not on PATH: install Debian's `chromium` package")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, timeout=120_000)
-
-
-@pytest.fixture
-def page(browser, gateway):
-    """Fails the test if the page threw, broke its content policy or asked another server for anything."""
-    address, faults = gateway.banner["Console"], []
-    with browser.new_context(base_url=address) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "console", lambda message: "Content Security Policy" in message.text and faults.append(message)
-        )
-        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        yield page
-    assert faults == []
-
-
-def sign_in(page):
-    page.goto(f"/#token={TOKEN}")
-    expect(page.get_by_role("radio", checked=True)).to_be_visible()
-
-
-def run(page, command):
-    expect(page.get_by_role("button", name="Run", exact=True)).to_be_visible()
-    page.get_by_label("Command", exact=True).fill(command)
-    page.keyboard.press("Enter")
-
-
 def test_the_token_is_asked_for_and_stays_out_of_the_address(page):
     page.goto("/")
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("The token is missing or wrong.")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("The gateway does not accept this token.")
     expect(page.get_by_role("main")).to_be_hidden()
     sign_in(page)
     assert TOKEN not in page.url
@@ -75,8 +34,8 @@ def test_a_new_plugin_is_chosen_and_tried_by_keyboard_alone(page, machine):
     expect(page.get_by_role("status")).to_have_text("New sessions use late")
     expect(page.get_by_role("row").filter(has_text="terminal.backend")).to_contain_text("config.yaml, line 1")
     expect(page.get_by_role("radio", name="late")).to_be_focused()
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
+    for _ in range(3):
+        page.keyboard.press("Tab")
     page.keyboard.type("echo on $BACKEND\n")
     expect(page.locator(".output")).to_have_text("on late")
 

@@ -1,7 +1,8 @@
 // The backend picker. Choosing a row only shows it; the button makes it the profile's backend.
 
-import { call, forProfile, profile } from "./api.js";
+import { call, forProfile } from "./api.js";
 import { badge, byId, element, muted, reporting } from "./dom.js";
+import { advice, profile } from "./profile.js";
 
 const STATUS = { ready: "Ready", needs_setup: "Needs set-up", unavailable: "Unavailable" };
 
@@ -14,6 +15,8 @@ const FLAGS = {
   session_isolated_when_nonpersistent: "Each non-persistent session has its own sandbox",
 };
 
+let active = null;
+
 export function loadBackends() {
   return reporting("backends", () => forProfile("tools/terminal/backends", show));
 }
@@ -25,27 +28,41 @@ export function onBackendChange(changed) {
     reporting("backends", async () => {
       await call("PUT", "tools/terminal/backend", { backend, profile: profile() });
       await changed();
-      byId("backend-list").querySelector(":checked")?.focus();
     });
   };
 }
 
-function show({ active, backends, pinned, source }) {
-  const current = backends.find((backend) => backend.active);
-  byId("summary").textContent =
-    current.status === "ready" ? `New sessions use ${current.label}` : `${current.label} is selected, but not ready`;
-  byId("lock").hidden = !pinned;
-  byId("lock").textContent = `Locked to ${active} by your administrator (${source})`;
-  byId("backend-list").replaceChildren(...backends.map((backend) => choice(backend, pinned)));
-  showDetail(current, pinned);
+/** The selection is known at once, while the rows wait for every backend's probe. Null if it is not known. */
+export function showSelection(selection) {
+  const lock = selection?.pinned ? `Locked to ${selection.backend} by your administrator (${selection.source})` : "";
+  byId("lock").hidden = !lock;
+  if (byId("lock").textContent !== lock) byId("lock").textContent = lock;
+  if (selection?.backend === active) return;
+  active = null;
+  byId("summary").textContent = selection ? "Checking the backends…" : "";
+  byId("backend-list").querySelector(".accent")?.remove();
 }
 
-function choice(backend, pinned) {
+function show({ active: name, backends, pinned }) {
+  const current = backends.find((backend) => backend.active);
+  // The row that the user is reading stays open, unless another backend has become the active one.
+  const browsed = name === active && new FormData(byId("picker")).get("backend");
+  const shown = backends.find((backend) => backend.name === browsed) ?? current;
+  const focused = byId("picker").contains(document.activeElement);
+  active = name;
+  byId("summary").textContent =
+    current.status === "ready" ? `New sessions use ${current.label}` : `${current.label} is selected, but not ready`;
+  byId("backend-list").replaceChildren(...backends.map((backend) => choice(backend, pinned, backend === shown)));
+  showDetail(shown, pinned);
+  if (focused) byId("backend-list").querySelector(":checked").focus({ preventScroll: true });
+}
+
+function choice(backend, pinned, checked) {
   const onchange = () => showDetail(backend, pinned);
   return element(
     "label",
     { className: "choice" },
-    element("input", { type: "radio", name: "backend", value: backend.name, checked: backend.active, onchange }),
+    element("input", { type: "radio", name: "backend", value: backend.name, checked, onchange }),
     element("span", { className: "name" }, backend.label),
     backend.active && badge("accent", "Active"),
     badge(backend.status, STATUS[backend.status]),
@@ -57,7 +74,9 @@ function showDetail(backend, pinned) {
     (pinned && "The backend is locked.") ||
     (!backend.allowed && "Not in terminal.allowed_backends.") ||
     (backend.active && "This is the active backend.");
-  const help = backend.setup_instructions.map((line) => element("pre", {}, line || " "));
+  const lines = [...backend.setup_instructions];
+  if (backend.status === "needs_setup") lines.push(`Run \`hermes setup --backend ${backend.name}\`, then press Refresh.`);
+  const help = lines.map((line) => element("pre", {}, advice(line) || " "));
   const parts = [
     element(
       "div",
@@ -65,7 +84,7 @@ function showDetail(backend, pinned) {
       element("h3", {}, backend.label, element("code", {}, [backend.name, backend.source].filter(Boolean).join(" · "))),
       muted(backend.description),
     ),
-    backend.detail && element("p", { className: `state ${backend.status}` }, backend.detail),
+    backend.detail && element("p", { className: `state ${backend.status}` }, advice(backend.detail)),
     backend.traits && element("div", {}, element("h4", {}, "Flags"), flags(backend.traits)),
     help.length && element("div", {}, element("h4", {}, "Set-up"), element("div", { className: "help" }, ...help)),
     element(

@@ -1,122 +1,131 @@
-// The box that tries commands, on a session that belongs to this tab.
+// The box that tries commands. A command runs where the label said when it was sent, or not at all.
 
-import { call, describe, events, profile } from "./api.js";
-import { byId, element } from "./dom.js";
+import { call, events, failure } from "./api.js";
+import { byId, pause } from "./dom.js";
+import { closeSession, noteResult, place, prepareSession, setRunning } from "./place.js";
+import { advice } from "./profile.js";
 import { loadSessions } from "./sessions.js";
+import { Entry, enableTranscript } from "./transcript.js";
+import { enableHistory, giveBack, takeCommand } from "./typed.js";
 
-const MAX_CHARACTERS = 200_000;
-const COLOURS = /\x1b\[[0-9;?]*[A-Za-z]/g;
+const RETRY_MILLISECONDS = 100;
+const NEEDS_SET_UP = ["BackendUnavailable", "ConfigError"];
 
-let session = null;
+const box = byId("command");
+let current = null;
 
-export function enableCommandBox() {
+export const isRunning = () => current !== null;
+
+/** `update` brings the page's labels up to date. */
+export function enableCommandBox(update) {
   byId("command-form").onsubmit = (event) => {
     event.preventDefault();
-    if (byId("command").value.trim() && !byId("run").hidden) submit(byId("command").value);
+    if (box.value.trim() && !current) submit(takeCommand(), update);
   };
-  byId("command").onkeydown = (event) => {
-    if (event.key === "Escape") byId("stop").click();
+  box.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    byId("command-form").requestSubmit();
+    if (!event.repeat) byId("command-form").requestSubmit();
   };
-  byId("stop").onclick = () => session && call("POST", `sessions/${session.id}/cancel`).catch(console.warn);
+  byId("stop").onclick = stopCommand;
+  addEventListener("keydown", (event) => event.key === "Escape" && !event.isComposing && stopCommand());
+  addEventListener("beforeunload", (event) => current && event.preventDefault());
   addEventListener("pagehide", closeSession);
+  enableHistory();
+  enableTranscript();
 }
 
-/** The next command then starts a session with the present profile and backend. */
-export async function closeSession() {
-  const closing = session;
-  setSession(null);
-  if (closing) await call("DELETE", `sessions/${closing.id}`).catch(console.warn);
+export function stopCommand() {
+  current?.stop();
+  return current?.ended;
 }
 
-function setSession(value) {
-  session = value;
-  byId("where").textContent = value ? `${value.backend} · ${value.cwd}` : "Starts a session on the active backend";
+function setCurrent(command) {
+  current = command;
+  const [on, off] = command ? [byId("stop"), byId("run")] : [byId("run"), byId("stop")];
+  if (document.activeElement === off) box.focus({ preventScroll: true });
+  on.disabled = false;
+  off.disabled = true;
 }
 
-function setRunning(running) {
-  byId("run").hidden = running;
-  byId("stop").hidden = !running;
-  byId("command").focus();
-}
-
-async function submit(command) {
-  const entry = new Entry(command);
-  byId("command").value = "";
-  setRunning(true);
-  try {
-    await run(command, entry);
-  } catch (error) {
-    if (error.status === 404) setSession(null);
-    entry.note("error", error.message);
-  }
-  setRunning(false);
+async function submit(text, update) {
+  setCurrent(new Command(text, place(), update));
+  await current.ended;
+  setCurrent(null);
   await loadSessions();
 }
 
-async function run(command, entry) {
-  if (!session) {
-    setSession(await call("POST", "sessions", { profile: profile() }));
-    for (const warning of session.warnings) entry.note("warning", warning);
+class Command {
+  #stopping = new AbortController();
+  #cancelling = null;
+  #over = false;
+
+  constructor(text, promised, update) {
+    this.text = text;
+    this.entry = new Entry(text);
+    this.ended = this.#attempt(promised, update);
   }
-  const { id } = session;
-  for await (const event of events(`sessions/${id}/stream`, { command, wait_for_approval: true })) {
-    if (event.type === "output") entry.write(event.text);
-    if (event.type === "approval") {
-      entry.note("warning", `Needs approval: ${event.reasons.join("; ")}`);
-      await loadSessions();
-      byId(`question-${event.id}`)?.querySelector("button").focus();
+
+  stop() {
+    this.#stopping.abort();
+  }
+
+  async #attempt(promised, update) {
+    let sent = false;
+    try {
+      const session = await this.#prepare(promised, update);
+      sent = true;
+      setRunning(true);
+      await this.#run(session.id);
+    } catch (error) {
+      this.entry.note("error", error.message);
+      if (!sent || error.status || NEEDS_SET_UP.includes(error.kind)) giveBack(this.text);
     }
-    if (event.type === "error") throw new Error(describe(event));
-    if (event.type === "result") {
-      if (session?.id === id) setSession({ ...session, backend: event.backend, cwd: event.cwd });
-      return entry.finish(event);
+    this.#over = true;
+    setRunning(false);
+    await this.#cancelling; // one that is still on its way would stop the next command
+  }
+
+  async #prepare(promised, update) {
+    const stopped = new Promise((resolve) => (this.#stopping.signal.onabort = () => resolve(null)));
+    const session = await Promise.race([prepareSession(), stopped]);
+    if (!session) throw new Error("stopped before it began");
+    for (const warning of session.warnings) this.entry.note("warning", advice(warning));
+    if (session.backend !== promised.backend || (promised.cwd && session.cwd !== promised.cwd)) {
+      await update();
+      throw new Error(`Nothing ran, since commands now run on ${session.backend}, in ${session.cwd}. Run it again.`);
     }
-  }
-  throw new Error("The connection ended before the command did.");
-}
-
-/** One command in the transcript. */
-class Entry {
-  constructor(command) {
-    this.node = element("article");
-    byId("transcript").append(this.node);
-    this.add(element("pre", { className: "typed" }, command));
+    return session;
   }
 
-  add(line) {
-    this.node.append(line);
-    this.output = null;
-    this.scroll();
-    return line;
+  async #run(id) {
+    this.#stopping.signal.onabort = () => (this.#cancelling = this.#cancel(id));
+    for await (const event of events(`sessions/${id}/stream`, { command: this.text, wait_for_approval: true })) {
+      if (event.type === "output") this.entry.write(event.text);
+      if (event.type === "approval") await this.#ask(event);
+      if (event.type === "error") throw failure(event);
+      if (event.type === "result") {
+        noteResult(id, event);
+        for (const notice of event.notices) this.entry.note("warning", advice(notice));
+        return this.entry.finish(event);
+      }
+    }
+    throw new Error("The connection ended before the command did.");
   }
 
-  note(tone, text) {
-    this.add(element("pre", { className: `note ${tone}` }, text));
+  async #ask({ id, reasons }) {
+    this.entry.note("warning", `Needs approval: ${reasons.join("; ")}`);
+    await loadSessions();
+    // Somebody who is typing would press the button by accident.
+    if (document.activeElement === box && !box.value) byId(`question-${id}`)?.querySelector("button").focus();
   }
 
-  write(text) {
-    const output = this.output ?? this.add(element("pre", { className: "output" }));
-    const all = output.textContent + text.replace(COLOURS, "");
-    this.shortened ||= all.length > MAX_CHARACTERS;
-    output.textContent = all.slice(-MAX_CHARACTERS);
-    this.output = output;
-    this.scroll();
-  }
-
-  finish({ exit_code, timed_out, cancelled, duration, notices }) {
-    if (this.shortened) this.note("warning", "Only the end of the output is shown.");
-    for (const notice of notices) this.note("warning", notice);
-    const outcome = timed_out ? "timed out" : cancelled ? "stopped" : `exit ${exit_code}`;
-    const time = duration < 1 ? `${Math.ceil(duration * 1000)} ms` : `${duration.toFixed(1)} s`;
-    this.note(outcome === "exit 0" ? "ok" : "error", `${outcome} · ${time}`);
-  }
-
-  /** Once a frame, since measuring a long transcript for every piece of output would freeze the page. */
-  scroll() {
-    cancelAnimationFrame(this.frame);
-    this.frame = requestAnimationFrame(() => byId("transcript").scrollTo(0, byId("transcript").scrollHeight));
+  /** The request to stop may overtake the command, and then finds nothing. */
+  async #cancel(id) {
+    while (!this.#over) {
+      const answer = await call("POST", `sessions/${id}/cancel`).catch(console.warn);
+      if (answer?.cancelled) return;
+      await pause(RETRY_MILLISECONDS);
+    }
   }
 }

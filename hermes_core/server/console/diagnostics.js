@@ -2,6 +2,7 @@
 
 import { forProfile } from "./api.js";
 import { badge, byId, element, muted, reporting } from "./dom.js";
+import { advice } from "./profile.js";
 
 const LEVELS = ["error", "warning", "ok"];
 
@@ -39,6 +40,6 @@ function showFindings(findings) {
 }
 
 function findingRow({ level, label, detail, remedy }) {
-  const advice = remedy && element("p", { className: "remedy" }, remedy);
-  return element("li", {}, badge(level, level), element("div", {}, label, muted(detail), advice));
+  const help = remedy && element("p", { className: "remedy" }, advice(remedy));
+  return element("li", {}, badge(level, level), element("div", {}, label, muted(advice(detail)), help));
 }

@@ -22,14 +22,18 @@ export async function reporting(panel, action) {
   }
 }
 
-/** Keeps the nodes of unchanged items, so that polling does not take the focus away. */
+/** Keeps each item's node, so that polling does not take the focus away. A node may have a `show(item)`. */
 export function updateList(list, items, render) {
-  const wanted = new Map(items.map((item) => [JSON.stringify(item), item]));
+  const wanted = new Set(items.map((item) => item.id));
   for (const node of [...list.children]) {
-    if (!wanted.has(node.item)) node.remove();
+    if (!wanted.has(node.key)) node.remove();
   }
-  [...wanted].forEach(([key, item], index) => {
-    const node = list.children[index] ?? null;
-    if (node?.item !== key) list.insertBefore(Object.assign(render(item), { item: key }), node);
+  items.forEach((item, index) => {
+    let node = [...list.children].find((each) => each.key === item.id);
+    node ??= Object.assign(render(item), { key: item.id });
+    if (node !== list.children[index]) list.insertBefore(node, list.children[index] ?? null);
+    node.show?.(item);
   });
 }
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

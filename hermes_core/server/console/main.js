@@ -1,19 +1,62 @@
 // Signs in, and keeps the panels up to date.
 
-import { call, token } from "./api.js";
-import { loadBackends, onBackendChange } from "./backends.js";
-import { closeSession, enableCommandBox } from "./command.js";
+import { call, forProfile, token } from "./api.js";
+import { loadBackends, onBackendChange, showSelection } from "./backends.js";
+import { guardClicks } from "./clicks.js";
+import { enableCommandBox, isRunning, stopCommand } from "./command.js";
 import { filterSettings, loadDoctor, loadSettings } from "./diagnostics.js";
-import { byId, element, reporting } from "./dom.js";
+import { byId, reporting } from "./dom.js";
+import { closeSession, setSelected } from "./place.js";
+import { profile, setProfile, showProfiles } from "./profile.js";
 import { loadSessions } from "./sessions.js";
+import { clearTranscript } from "./transcript.js";
 
-const POLL_MILLISECONDS = 2000;
+const POLL_MILLISECONDS = 1000;
+const LISTS = ["backend-list", "backend-detail", "setting-rows", "findings", "session-rows", "approval-list"];
 const main = document.querySelector("main");
 
-const refresh = () => Promise.all([loadBackends(), loadSettings(), loadDoctor(), loadSessions()]);
+let revision = null;
 
-async function startOver() {
-  await closeSession();
+function select(selection) {
+  showSelection(selection);
+  setSelected(selection?.backend ?? null);
+}
+
+/** Looks at the settings, and reloads the slow panels only if those have changed. */
+async function followSettings() {
+  let latest = null;
+  try {
+    await forProfile("tools/terminal/backend", (selection) => {
+      select(selection);
+      latest = selection.revision;
+    });
+  } catch (error) {
+    select(null);
+    latest = error.message; // the panels show it
+  }
+  if (!latest || latest === revision) return;
+  revision = latest;
+  for (const load of [loadBackends, loadSettings, loadDoctor]) load();
+}
+
+const update = () => Promise.all([followSettings(), loadSessions()]);
+
+function refresh() {
+  revision = null;
+  return update();
+}
+
+async function switchProfile() {
+  const chosen = byId("profile").value;
+  byId("profile").value = profile();
+  if (isRunning() && !confirm("A command is still running. Stop it and switch the profile?")) return;
+  await Promise.all([stopCommand(), isRunning() && closeSession()]);
+  closeSession();
+  setProfile(chosen);
+  byId("profile").value = chosen;
+  select(null);
+  clearTranscript();
+  for (const id of LISTS) byId(id).replaceChildren();
   await refresh();
 }
 
@@ -33,16 +76,15 @@ async function signIn() {
   if (!token.get()) return setSignedIn(false);
   let accepted = false;
   await reporting("sign-in", async () => {
-    const { launch, profiles } = await call("GET", "profiles");
-    byId("profile").replaceChildren(...profiles.map((name) => element("option", { selected: name === launch }, name)));
+    showProfiles(await call("GET", "profiles"));
+    await refresh(); // before the command box shows, so that it can say where it runs
     accepted = true;
   });
   setSignedIn(accepted);
-  if (accepted) await refresh();
 }
 
 async function poll() {
-  if (!main.hidden && !document.hidden) await loadSessions();
+  if (!main.hidden && !document.hidden) await update();
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
@@ -52,15 +94,16 @@ byId("sign-in").onsubmit = (event) => {
   byId("token").value = "";
   signIn();
 };
-byId("refresh").onclick = refresh;
+byId("refresh").onclick = () => Promise.all([call("GET", "profiles").then(showProfiles, console.warn), refresh()]);
 byId("filter").oninput = filterSettings;
-byId("profile").onchange = () => {
-  for (const id of ["backend-list", "backend-detail", "setting-rows", "transcript"]) byId(id).replaceChildren();
-  startOver();
-};
-addEventListener("unauthorized", () => setSignedIn(false));
+byId("profile").onchange = switchProfile;
+addEventListener("unauthorized", ({ detail }) => {
+  byId("sign-in").querySelector(".problem").textContent = detail.message;
+  setSignedIn(false);
+});
 addEventListener("hashchange", signIn);
-onBackendChange(startOver);
-enableCommandBox();
+onBackendChange(refresh);
+guardClicks();
+enableCommandBox(update);
 poll();
 signIn();

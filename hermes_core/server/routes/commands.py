@@ -19,7 +19,7 @@ async def run(hosted: TheSession, body: RunRequest, request: Request) -> RunResu
 
 
 @router.post("/sessions/{session_id}/stream", response_class=EventStream)
-async def stream(hosted: TheSession, body: RunRequest) -> EventStream:
+def stream(hosted: TheSession, body: RunRequest) -> EventStream:
     """Sends one JSON object a line, by `type`: any `approval` (a Question) and `output` (with `text`),
     then one `result` (a RunResult) or `error` (a Problem). Closing the connection cancels the command.
     """

@@ -39,17 +39,22 @@ def prompt_hints(hosted: TheSession) -> Hints:
     return Hints(text=hosted.session.prompt_hints())
 
 
+@router.post("/sessions/{session_id}/reload")
+def reload_session(gateway: TheGateway, hosted: TheSession) -> SessionState:
+    """Makes this session alone read `.env` and the other settings again."""
+    gateway.reload(hosted)
+    return hosted.state()
+
+
 @router.post("/reload.env")
 def reload_env(gateway: TheGateway, body: ProfileChoice | None = None) -> Reloaded:
     """Makes one profile's open sessions read `.env` and the other settings again."""
     outcome = Reloaded(reloaded=[], failed={})
     for hosted in gateway.sessions((body and body.profile) or gateway.profile):
         try:
-            hosted.session.reload()
+            gateway.reload(hosted)
         except HermesError as error:
             outcome.failed[hosted.id] = problem_of(error)
-            if hosted.session.closed:  # its commands are now meant for a backend that cannot be had
-                gateway.close(hosted)
         else:
             outcome.reloaded.append(hosted.state())
     return outcome

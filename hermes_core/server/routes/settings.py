@@ -1,5 +1,7 @@
 """Profiles, backends, settings and doctor, all read afresh for every request."""
 
+import hmac
+import secrets
 from dataclasses import asdict
 
 from fastapi import APIRouter
@@ -15,11 +17,15 @@ from hermes_core.server.models import (
     BackendState,
     DoctorRow,
     Profiles,
+    Selection,
     Setting,
 )
 from hermes_core.server.routes.arguments import TheGateway, TheLaunch
 
 router = APIRouter(tags=["settings"])
+
+_REVISION_KEY = secrets.token_bytes(32)
+"""A plain digest would let a client test guesses at a credential."""
 
 
 @router.get("/profiles")
@@ -34,6 +40,17 @@ def list_backends(launch: TheLaunch) -> Backends:
     choice = scope.leaf("terminal.backend")
     rows = [BackendState(**row.as_dict()) for row in diagnostics.backend_rows(scope)]
     return Backends(active=choice.value, pinned=choice.pinned, source=str(choice.origin), backends=rows)
+
+
+@router.get("/tools/terminal/backend")
+def selected_backend(launch: TheLaunch) -> Selection:
+    """Loads no plugin and probes no backend, so a client can poll it."""
+    scope = resolve(launch)
+    choice = scope.leaf("terminal.backend")
+    variables = sorted((name, variable.value) for name, variable in scope.variables.items())
+    state = ascii((scope.get(""), sorted(scope.pinned), scope.problems, variables))
+    revision = hmac.digest(_REVISION_KEY, state.encode(), "sha256").hex()[:16]
+    return Selection(backend=choice.value, pinned=choice.pinned, source=str(choice.origin), revision=revision)
 
 
 @router.put("/tools/terminal/backend")
