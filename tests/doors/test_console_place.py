@@ -21,6 +21,7 @@ from tests.doors.console import (
 )
 from tests.support.doors import TOKEN
 from tests.support.machine import HERMES, write
+from tests.support.plugins import install_plugin, provider_source
 
 WHERE = "echo on ${BACKEND:-host}"
 SELECTION = "**/api/tools/terminal/backend?*"
@@ -76,6 +77,15 @@ def test_a_command_is_held_back_when_the_label_was_out_of_date(page, machine):
     expect(page.locator("#where")).to_contain_text("local · ")
     expect(command_box(page)).to_have_value("touch ran")
     assert not (machine.work / "ran").exists()
+
+
+def test_a_warning_shows_once_with_the_command_that_caused_it(page, machine):
+    source = provider_source("wary").replace("prefix =", "self.scope.notify('Mind the gap.'); prefix =")
+    install_plugin(machine, "wary", source)
+    write(machine.home / "config.yaml", "terminal: {backend: wary}")
+    sign_in(page)
+    expect(finish(page, "true")).to_contain_text("Mind the gap.")
+    expect(finish(page, "echo again")).not_to_contain_text("Mind the gap.")
 
 
 def test_changed_settings_reach_the_session_and_its_state_stays(page, machine):

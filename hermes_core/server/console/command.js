@@ -2,7 +2,7 @@
 
 import { call, events, failure } from "./api.js";
 import { byId, pause } from "./dom.js";
-import { closeSession, noteResult, place, prepareSession, setRunning } from "./place.js";
+import { catchUp, closeSession, place, prepareSession, setRunning } from "./place.js";
 import { advice } from "./profile.js";
 import { loadSessions } from "./sessions.js";
 import { Entry, enableTranscript } from "./transcript.js";
@@ -71,26 +71,30 @@ class Command {
   }
 
   async #attempt(promised, update) {
-    let sent = false;
+    let session = null;
     try {
-      const session = await this.#prepare(promised, update);
-      sent = true;
+      session = await this.#prepare(promised, update);
       setRunning(true);
       await this.#run(session.id);
     } catch (error) {
       this.entry.note("error", error.message);
-      if (!sent || error.status || NEEDS_SET_UP.includes(error.kind)) giveBack(this.text);
+      if (!session || error.status || NEEDS_SET_UP.includes(error.kind)) giveBack(this.text);
     }
     this.#over = true;
+    if (session) this.#warn(await catchUp(session.id));
     setRunning(false);
     await this.#cancelling; // one that is still on its way would stop the next command
+  }
+
+  #warn(texts) {
+    for (const text of texts) this.entry.note("warning", advice(text));
   }
 
   async #prepare(promised, update) {
     const stopped = new Promise((resolve) => (this.#stopping.signal.onabort = () => resolve(null)));
     const session = await Promise.race([prepareSession(), stopped]);
     if (!session) throw new Error("stopped before it began");
-    for (const warning of session.warnings) this.entry.note("warning", advice(warning));
+    this.#warn(session.warnings);
     if (session.backend !== promised.backend || (promised.cwd && session.cwd !== promised.cwd)) {
       await update();
       throw new Error(`Nothing ran, since commands now run on ${session.backend}, in ${session.cwd}. Run it again.`);
@@ -105,8 +109,7 @@ class Command {
       if (event.type === "approval") await this.#ask(event);
       if (event.type === "error") throw failure(event);
       if (event.type === "result") {
-        noteResult(id, event);
-        for (const notice of event.notices) this.entry.note("warning", advice(notice));
+        this.#warn(event.notices);
         return this.entry.finish(event);
       }
     }

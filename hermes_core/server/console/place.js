@@ -39,8 +39,18 @@ export function setRunning(value) {
   show();
 }
 
-export function noteResult(id, { backend, cwd }) {
-  if (session?.id === id) Object.assign(session, { backend, cwd });
+/** Takes on the session's state, and gives the warnings that are new in it. */
+function adopt(state) {
+  const known = session?.id === state.id ? session.warnings : [];
+  session = state;
+  show();
+  return state.warnings.filter((warning) => !known.includes(warning));
+}
+
+/** Learns where a command has left the session, even one that failed. Gives the new warnings. */
+export async function catchUp(id) {
+  const state = await call("GET", `sessions/${id}`).catch(console.warn);
+  return state && session?.id === id ? adopt(state) : [];
 }
 
 /** It was closed by somebody else, or the gateway has restarted. */
@@ -66,16 +76,13 @@ export function prepareSession() {
 }
 
 async function prepare(asked) {
-  const known = session;
-  const reloaded = known && (await reload(known.id));
+  const reloaded = session && (await reload(session.id));
   const state = reloaded ?? (await call("POST", "sessions", { profile: asked }));
   if (asked !== profile()) {
     await call("DELETE", `sessions/${state.id}`).catch(console.warn);
     throw new Error("Another profile was chosen, so nothing ran.");
   }
-  session = state;
-  show();
-  return { ...state, warnings: state.warnings.filter((warning) => !(reloaded && known.warnings.includes(warning))) };
+  return { ...state, warnings: adopt(state) };
 }
 
 async function reload(id) {
