@@ -31,8 +31,7 @@ def test_control_sequences_leave_clean_text_wherever_the_output_is_cut(page):
             const { Screen } = await import("./console/screen.js");
             const show = (pieces) => {
                 const screen = new Screen();
-                for (const piece of pieces) screen.write(piece);
-                return screen.text;
+                return pieces.map((piece) => (screen.write(piece), screen.text)).at(-1);
             };
             const cuts = (text) => [...text].map((_, n, all) => [all.slice(0, n), all.slice(n)]);
             const joined = (pair) => pair.map((half) => half.join(""));

@@ -9,21 +9,38 @@ const CONTROL =
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*|[ -/]*)$/;
 
 export class Screen {
-  shortened = false;
+  #shortened = false;
   #lines = [""];
   #row = 0;
   #column = 0;
-  #unfinished = "";
+  #unread = "";
+
+  get shortened() {
+    this.#read();
+    return this.#shortened;
+  }
 
   /** Overwriting counts in UTF-16 units, which can leave half of a character. */
   get text() {
+    this.#read();
     return this.#lines.join("\n").replace(/\p{Cs}/gu, "");
   }
 
+  /** Skips most of a flood unread, or else the end of a stopped command would wait behind it. */
   write(piece) {
-    let text = this.#unfinished + piece;
-    this.#unfinished = text.slice(-MAX_CHARACTERS).match(UNFINISHED)?.[0] ?? "";
-    text = text.slice(0, text.length - this.#unfinished.length);
+    this.#unread += piece;
+    if (this.#unread.length < 4 * MAX_CHARACTERS) return;
+    const end = this.#unread.slice(-2 * MAX_CHARACTERS);
+    this.#unread = end.slice(end.slice(0, MAX_CHARACTERS).search(/[\r\n]/) + 1);
+    this.#lines = [""];
+    this.#row = this.#column = 0;
+    this.#shortened = true;
+  }
+
+  #read() {
+    let text = this.#unread;
+    this.#unread = text.slice(-MAX_CHARACTERS).match(UNFINISHED)?.[0] ?? "";
+    text = text.slice(0, text.length - this.#unread.length);
     let done = 0;
     for (const { 0: control, 1: parameter, 2: final, index } of text.matchAll(CONTROL)) {
       this.#print(text.slice(done, index));
@@ -70,7 +87,7 @@ export class Screen {
     while (first && room > 0 && lines.length - first < MAX_LINES) room -= lines[--first].length + 1;
     if (!first && room >= 0) return;
     const cut = Math.max(0, -room);
-    this.shortened = true;
+    this.#shortened = true;
     this.#lines = lines.slice(first);
     this.#lines[0] = this.#lines[0].slice(cut);
     if (this.#row <= first) this.#column = Math.max(0, this.#column - cut);
