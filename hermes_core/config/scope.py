@@ -188,14 +188,18 @@ class Scope:
             hint="Choose one of those with: hermes config set terminal.backend NAME" * bool(limit.value),
         )
 
-    def reload(self) -> "Scope":
-        """The same launch, with the files as they are now. If they cannot be used, these settings stay."""
+    def latest(self) -> "Scope":
+        """The same launch, with the files as they are now, whatever is wrong with them."""
         try:
-            fresh = self._examine(self.launch)
+            return self._examine(self.launch)
         except PinnedError as error:  # a new pin contradicts the caller's choice, and the pin must hold
             fresh = self._examine(replace(self.launch, backend=None))
             overruled = Problem("warning", error.message, "The pin is in force from now on.")
-            fresh = replace(fresh, problems=(*fresh.problems, overruled))
+            return replace(fresh, problems=(*fresh.problems, overruled))
+
+    def reload(self) -> "Scope":
+        """As `latest`, but if the files cannot be used, these settings stay."""
+        fresh = self.latest()
         broken = [problem for problem in fresh.problems if problem.level in ("fatal", "refusal")]
         if not broken:
             return fresh

@@ -18,6 +18,8 @@ T = TypeVar("T")
 _RECREATED = "The sandbox was recreated, and its state was lost: files and jobs."
 _REPLACED = "The settings changed, so the sandbox was recreated. Its jobs have ended."
 _PATIENCE_AFTER_CTRL_C = 3
+TICK_SECONDS = 0.25
+"""How often a session that has a sandbox looks for new pins."""
 
 
 def session_closed() -> BackendError:
@@ -34,7 +36,9 @@ class Lifecycle:
         self.jobs = LastingJobs()
         self.notices: list[str] = []
         """What was lost with the last sandbox."""
+        self.on_tick: Callable[[], None] = lambda: None
         self._last_plan = plan
+        self._urgent = self.evicted = False
         self._state = state
         self._notify = notify
         self._closing = threading.Event()
@@ -60,9 +64,19 @@ class Lifecycle:
 
     @property
     def cwd(self) -> str:
+        if self._last_plan.backend.name != self.plan.backend.name:
+            return self.plan.start_directory
         if sandbox := self.sandbox:
             return sandbox.environment.cwd
         return self._state.cwd if self._state else self._last_plan.start_directory
+
+    def adopt(self, plan: Plan, *, at_once: bool) -> None:
+        """With `at_once`, a sandbox that does not fit the plan does not last until the next call."""
+        self.plan, self._urgent = plan, self._urgent or at_once
+
+    def evict(self) -> None:
+        """The sandbox is no longer allowed, and there is no plan for another."""
+        self.evicted = True
 
     def use(self, plan: Plan, work: Callable[[Sandbox], T], *, repeatable: bool = False) -> T:
         """Works in the sandbox, which is created or replaced first if need be.
@@ -130,7 +144,7 @@ class Lifecycle:
     def _claim(self, *, if_idle: bool = False) -> bool:
         """Keeps new users out, if there is none."""
         with self._counting:
-            self._ending = not (self._users or (if_idle and (self._holds or self._time_left() > 0)))
+            self._ending = not (self._users or (if_idle and not self._is_idle()))
             return self._ending
 
     def _await_sandbox(self) -> None:
@@ -146,14 +160,10 @@ class Lifecycle:
     def _provide(self) -> Sandbox | None:
         """Returns a sandbox only if it created one."""
         with Holding(self._changing):
+            self._end_if_outdated()
             plan = self.plan
-            if self.sandbox and self.sandbox.plan is not plan:
-                if self.sandbox.fits(plan):
-                    self.sandbox.follow(plan)
-                else:
-                    while not self._claim():
-                        pause(POLL_SECONDS)
-                    self._end(_REPLACED)
+            if self.sandbox and self.sandbox.plan is not plan and self.sandbox.fits(plan):
+                self.sandbox.follow(plan)
             if self.sandbox or self.closed:
                 return None
             pause(0)
@@ -164,6 +174,18 @@ class Lifecycle:
             if self.closed:
                 self._end("")
             return self.sandbox
+
+    def _end_if_outdated(self) -> None:
+        """Calls that are under way may finish, unless the administrator has ruled their backend out."""
+        while (sandbox := self.sandbox) and (self.evicted or not sandbox.fits(self.plan)):
+            moved = sandbox.plan.backend.name != self.plan.backend.name
+            if self.evicted or (self._urgent and moved) or self._claim():
+                self._end(_REPLACED)
+            else:
+                if self._urgent:
+                    self.jobs.retire()
+                pause(POLL_SECONDS)
+        self._urgent = False
 
     def _lose(self, sandbox: Sandbox, gone: SandboxGone) -> None:
         with suppress(HermesError), Holding(self._changing):  # there is nothing left to clean up
@@ -190,23 +212,32 @@ class Lifecycle:
                 self.notices += sandbox.runtime.take_notices()
 
     def _keep(self, creation: Task[Sandbox | None]) -> None:
-        with Waiting():
+        with Waiting(self._closing):
             sandbox = None if creation.error else creation.result()
-            while sandbox and not sandbox.ended.wait(None if sandbox.plan.on_host else self._time_left()):
-                with self._changing:
-                    if self.sandbox is sandbox and self._time_left() <= 0:
-                        self._reap(sandbox)
+            while sandbox and not sandbox.ended.wait(TICK_SECONDS):
+                with suppress(HermesError):  # the next call raises it
+                    self.on_tick()
+                try:
+                    self._look_after(sandbox)
+                except Cancelled:
+                    pass
+                except Exception as error:
+                    self._notify(sandbox.plan.backend.typed(error, "stop a sandbox").message)
 
-    def _reap(self, sandbox: Sandbox) -> None:
-        try:
-            if not (self._holds or self._has_work(sandbox)) and self._claim(if_idle=True):
-                fate = "resumed" if sandbox.plan.persistent else "recreated without its files"
-                self._end(f"The sandbox was stopped while idle, and {fate}. The shell's state is kept.")
-        except Cancelled:
-            pass
-        except Exception as error:
-            self._notify(sandbox.plan.backend.typed(error, "stop an idle sandbox").message)
-        self._last_used = time.monotonic()
+    def _look_after(self, sandbox: Sandbox) -> None:
+        if self._urgent or self.evicted:
+            with Holding(self._changing):
+                self._end_if_outdated()
+        elif not sandbox.plan.on_host and self._is_idle():
+            with Holding(self._changing):
+                try:
+                    if self.sandbox is sandbox and not self._has_work(sandbox) and self._claim(if_idle=True):
+                        fate = "resumed" if sandbox.plan.persistent else "recreated without its files"
+                        self._end(
+                            f"The sandbox was stopped while idle, and {fate}. The shell's state is kept."
+                        )
+                finally:
+                    self._last_used = time.monotonic()
 
     def _has_work(self, sandbox: Sandbox) -> bool:
         try:
@@ -216,6 +247,6 @@ class Lifecycle:
         except SandboxGone:
             return False
 
-    def _time_left(self) -> float:
+    def _is_idle(self) -> bool:
         lifetime: float = self.plan.scope.get("terminal.lifetime_seconds")
-        return min(self._last_used + lifetime - time.monotonic(), threading.TIMEOUT_MAX)
+        return not self._holds and time.monotonic() - self._last_used >= lifetime

@@ -5,7 +5,9 @@ import posixpath
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from hermes_core.sessions import exits
@@ -14,8 +16,18 @@ from hermes_core.sessions.gate import Admission, Approve, Gate
 from hermes_core.sessions.lifecycle import Lifecycle, session_closed
 from hermes_core.sessions.listener import Guarded
 from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.reloading import Reloader
 from hermes_core.sessions.sandbox import Sandbox
-from hermes_sdk import Cancelled, ConfigError, ExecResult, FileError, HermesError, Result, ShellState
+from hermes_sdk import (
+    BackendError,
+    Cancelled,
+    ConfigError,
+    ExecResult,
+    FileError,
+    HermesError,
+    Result,
+    ShellState,
+)
 from hermes_sdk._forks import require_process
 from hermes_sdk._waiting import Cancel, Holding, Waiting, current_deadline, raise_if_cancelled
 from hermes_sdk.runtime.base import used_from_a_callback
@@ -42,6 +54,8 @@ class Operation:
 class Operations:
     def __init__(self, plan: Plan, state: ShellState | None, approve: Approve | None, notify: Notify) -> None:
         self.lifecycle = Lifecycle(plan, state, notify)
+        self.reloader = Reloader(self.lifecycle, notify)
+        self.lifecycle.on_tick = self.reloader.follow_pins
         self.gate = Gate(approve)
         self.notify = notify
         self._turn = threading.Lock()
@@ -57,14 +71,28 @@ class Operations:
         return self.lifecycle.plan
 
     @property
+    def plan_in_force(self) -> Plan:
+        """For showing, so that what is shown is where the next command runs."""
+        if os.getpid() == self._pid and not self.lifecycle.closed:
+            with suppress(HermesError):  # the next call raises it
+                self.reloader.follow_pins()
+        return self.plan
+
+    @property
     def busy(self) -> bool:
         return bool(self._active)
 
     def perform(self, operation: Operation, work: Callable[[Sandbox], T]) -> T:
         """Does work in the sandbox. Raises `Cancelled` if the caller gave up before there was a result."""
+
+        def begin(plan: Plan, sandbox: Sandbox) -> T:
+            if self.reloader.outdates(plan):  # as while an image was pulled
+                raise BackendError("The pins changed meanwhile, so nothing ran.", hint="Try again.")
+            return work(sandbox)
+
+        repeatable = operation.kind in ("command", "process")
         return self.attend(
-            operation,
-            lambda plan: self.lifecycle.use(plan, work, repeatable=operation.kind in ("command", "process")),
+            operation, lambda plan: self.lifecycle.use(plan, partial(begin, plan), repeatable=repeatable)
         )
 
     def attend(self, operation: Operation, work: Callable[[Plan], T]) -> T:
@@ -124,12 +152,16 @@ class Operations:
             self._active.discard(operation.cancel)
 
     def _admit(self, operation: Operation) -> Admission:
+        if operation.kind != "visit":
+            self.reloader.follow_pins()
         cwd, here = operation.cwd, self.lifecycle.cwd
         where = here if not cwd else cwd if cwd.startswith("~") else posixpath.join(here, cwd)
         admission = Admission(self.plan, operation.command, where, operation.name, operation.kind == "job")
         if operation.command:
             if operation.approve or not operation.name:
                 self.gate.admit(admission, operation.approve)
+                if admission.verdict == "approved" and self.reloader.outdates(admission.plan):
+                    return self._admit(operation)  # the answer was about another place, or other rules
             admission.begin()
         return admission
 

@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, Self
 
 from hermes_core.config import Launch, Scope, resolve
@@ -20,7 +21,7 @@ from hermes_core.sessions.named import StoredState
 from hermes_core.sessions.operations import Operation, Operations
 from hermes_core.sessions.plan import Plan
 from hermes_core.sessions.sandbox import Sandbox
-from hermes_sdk import Cancelled, ExecResult, FileError, HermesError, InputError, Result, Traits
+from hermes_sdk import Cancelled, ExecResult, FileError, InputError, Result, Traits
 from hermes_sdk.shell.request import Input, Request
 
 
@@ -73,8 +74,11 @@ class Session(FileCalls):
     ) -> None:
         self.id = os.urandom(12).hex() if session_id is None else session_id
         plan = Plan.make(scope, self.id, cwd, notify)
-        self._stored = None if session_id is None else StoredState(scope.home, plan.backend.name, self.id)
-        state = self._stored.load() if self._stored else None
+        self._stored = (
+            None if session_id is None else cache(partial(StoredState, scope.home, session_id=self.id))
+        )
+        """By the backend's name."""
+        state = self._stored(plan.backend.name).load() if self._stored else None
         if state and cwd:
             state = replace(state, cwd=plan.start_directory, must_enter=True)
         self._operations = Operations(plan, state, approve, notify)
@@ -83,17 +87,17 @@ class Session(FileCalls):
     @property
     def backend(self) -> str:
         """The name of the backend."""
-        return self._operations.plan.backend.name
+        return self._operations.plan_in_force.backend.name
 
     @property
     def traits(self) -> Traits:
         """The backend's six flags."""
-        return self._operations.plan.backend.traits
+        return self._operations.plan_in_force.backend.traits
 
     @property
     def scope(self) -> Scope:
         """The settings in force."""
-        return self._operations.plan.scope
+        return self._operations.plan_in_force.scope
 
     @property
     def cwd(self) -> str:
@@ -226,7 +230,7 @@ class Session(FileCalls):
             command: Shell code.
         """
         Request.checked(command, 1)
-        return self._operations.gate.judge(self._operations.plan, command, self.cwd)
+        return self._operations.gate.judge(self._operations.plan_in_force, command, self.cwd)
 
     def take_notices(self) -> list[str]:
         """What the next result would carry in `notices`, for a caller whose last call had no such result."""
@@ -244,7 +248,7 @@ class Session(FileCalls):
         """Text that tells a model where its commands run. It starts no sandbox."""
         from hermes_core.sessions.host_facts import host_facts
 
-        backend = self._operations.plan.backend
+        backend = self._operations.plan_in_force.backend
         with backend.errors("describe itself"):
             place = backend.provider.env_description
         return hints.prompt_hints(
@@ -260,17 +264,11 @@ class Session(FileCalls):
         return self._operations.plan.backend.mask(text)
 
     def reload(self) -> None:
-        """Reads the settings and .env files again. They apply from the next command on."""
-        scope, operations = self.scope.reload(), self._operations
-        try:
-            plan = Plan.make(scope, self.id, operations.plan.cwd, operations.notify)
-        except HermesError:
-            if scope.get("terminal.backend") != self.backend or not scope.allows(self.backend):
-                self.close()  # its commands are now meant for another place
-            raise
-        if self._stored and plan.backend.name != self.backend:
-            self._stored = StoredState(scope.home, plan.backend.name, self.id)
-        operations.lifecycle.plan = plan
+        """Reads the settings and .env files again. They apply from the next command on.
+
+        The administrator's pins need no call: an open session follows those by itself.
+        """
+        self._operations.reloader.reload(self.close)
 
     def close(self) -> None:
         """Stops all that runs, jobs included, and cleans up the sandbox unless others use it."""
@@ -292,7 +290,7 @@ class Session(FileCalls):
         cancel: threading.Event | None,
         max_output: int | None,
     ) -> Request:
-        terminal = self._operations.plan.backend.terminal
+        terminal = self._operations.plan_in_force.backend.terminal
         return Request.checked(
             command,
             terminal["timeout"] if timeout is None else timeout,
@@ -305,10 +303,10 @@ class Session(FileCalls):
 
     def _store(self, sandbox: Sandbox) -> list[str]:
         plan = sandbox.plan
-        if self._stored and plan.backend.name == self.backend and (state := sandbox.environment.state()):
+        if self._stored and (state := sandbox.environment.state()):
             try:
                 mask = plan.backend.mask.including(plan.passed_through)
-                if dropped := self._stored.save(state, plan.backend.secret_keys, mask):
+                if dropped := self._stored(plan.backend.name).save(state, plan.backend.secret_keys, mask):
                     return [f"Not kept for the next process, since a secret is in it: {', '.join(dropped)}."]
             except FileError as error:
                 return [f"The session's state was not saved: {error.message}"]
