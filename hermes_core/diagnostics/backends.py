@@ -8,16 +8,15 @@ from hermes_core.backends import BUILTINS
 from hermes_core.config import Scope
 from hermes_core.config.secrets import hide
 from hermes_core.diagnostics.findings import Finding
-from hermes_core.diagnostics.parallel import ask_each
+from hermes_core.diagnostics.parallel import Late, ask_each
+from hermes_core.diagnostics.readiness import CHECK_SECONDS, assess, obstacle, probe
 from hermes_core.plugins import Catalog, discover
-from hermes_core.sessions.backend import bind_backend
+from hermes_core.sessions.backend import Backend, bind_backend
 from hermes_sdk import ConfigError, TerminalEnvironmentProvider
 from hermes_sdk.traits import Traits
 
 PROBE_SECONDS = 8.0
 BUILT_IN = "built-in"
-
-_STATUSES = ("ready", "needs_setup", "unavailable")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +37,13 @@ class BackendRow:
         return asdict(self)
 
 
-def backend_rows(scope: Scope, *, builtins: bool = True, seconds: float = PROBE_SECONDS) -> list[BackendRow]:
-    """Built-ins, then plugins. The configured backend always has a row, even if nothing provides it."""
+def backend_rows(
+    scope: Scope, *, builtins: bool = True, checks: bool = True, seconds: float = PROBE_SECONDS
+) -> list[BackendRow]:
+    """Built-ins, then plugins. The configured backend always has a row, even if nothing provides it.
+
+    Without `checks` the backends are only probed, which is for callers that show no status.
+    """
     catalog = discover(scope)
     active = scope.get("terminal.backend")
     plugins = [info for info in catalog.plugins() if info.status != "ignored"]
@@ -59,10 +63,12 @@ def backend_rows(scope: Scope, *, builtins: bool = True, seconds: float = PROBE_
         for name in [*names, active]
     }
 
+    bound: dict[str, Backend] = {}
+
     def examine(name: str) -> BackendRow:
         """Describes the backend first, so that the description outlives a probe that fails or hangs."""
         try:
-            backend = bind_backend(scope, catalog, name)
+            backend = bound[name] = bind_backend(scope, catalog, name)
         except ConfigError:  # its settings are wrong, which is when its set-up help is needed
             provider = catalog.provider(name)
             rows[name] = _described(rows[name], provider, Traits.of(provider))
@@ -71,19 +77,32 @@ def backend_rows(scope: Scope, *, builtins: bool = True, seconds: float = PROBE_
         status, detail = probe(backend.provider)
         return replace(rows[name], status=status, detail=detail)
 
+    def check(name: str) -> BackendRow:
+        row = finished[name]
+        status, detail = assess(scope, bound[name], (row.status, row.detail)).verdict
+        return replace(row, status=status, detail=detail)
+
+    finished = {}
+    for name, answer in ask_each(examine, dict.fromkeys(rows, seconds)).items():
+        row = _failed(rows[name], answer) if isinstance(answer, BaseException) else answer
+        reason = obstacle(scope, name)
+        finished[name] = replace(row, status="unavailable", detail=reason) if reason else row
+    # A backend that is not in use must not hold up the list.
+    patience = {
+        name: CHECK_SECONDS if row.active else seconds
+        for name, row in finished.items()
+        if checks and row.status == "ready"
+    }
+    for name, answer in ask_each(check, patience).items():
+        if isinstance(answer, Late) and name != active:
+            detail = (
+                f"Its checks did not end within {seconds:g} seconds, so it is only known to be installed."
+            )
+            finished[name] = replace(finished[name], detail=detail)
+        else:
+            finished[name] = _failed(finished[name], answer) if isinstance(answer, BaseException) else answer
     secrets = known_secrets(scope, catalog)
-    answers = ask_each(examine, list(rows), seconds)
-    finished = [
-        _failed(rows[name], row) if isinstance(row, BaseException) else row for name, row in answers.items()
-    ]
-    return [replace(row, detail=hide(row.detail, secrets)) for row in finished]
-
-
-def probe(provider: TerminalEnvironmentProvider) -> tuple[str, str]:
-    status, detail = provider.probe()
-    if status not in _STATUSES:
-        return "unavailable", f"Its probe gave the unknown status {status!r}. {detail or ''}".rstrip()
-    return status, str(detail or "")
+    return [replace(row, detail=hide(row.detail, secrets)) for row in finished.values()]
 
 
 def known_secrets(scope: Scope, catalog: Catalog) -> list[str]:

@@ -7,7 +7,7 @@ from hermes_core.config.secrets import hide
 from hermes_core.diagnostics.backends import known_secrets
 from hermes_core.diagnostics.findings import Finding
 from hermes_core.diagnostics.managed import managed_findings
-from hermes_core.diagnostics.providers import backend_findings, backend_label, plugin_findings
+from hermes_core.diagnostics.providers import NOT_CHECKED, backend_findings, backend_label, plugin_findings
 from hermes_core.diagnostics.settings import setting_findings
 from hermes_core.plugins import discover
 from hermes_sdk import HermesError
@@ -49,7 +49,7 @@ def _with_live_run(scope: Scope, findings: list[Finding]) -> list[Finding]:
         findings = [
             replace(f, level="warning") if (f.level, f.label) == ("error", label) else f for f in findings
         ]
-    return [*findings, outcome]
+    return [*(f for f in findings if f.label != NOT_CHECKED), outcome]
 
 
 def _run_a_command(launch: Launch) -> Finding:
@@ -66,4 +66,5 @@ def _run_a_command(launch: Launch) -> Finding:
         detail = f"On {result.backend}, `{_WHERE_AM_I}` ended with {result.exit_code}: {result.output[-300:]}"
         return Finding("error", _LIVE, detail.strip(), remedy)
     host, user, directory = lines[0], lines[-2], lines[-1]
-    return Finding("ok", _LIVE, f"It ran on {result.backend}: host {host}, user {user}, in {directory}.")
+    ran = f"It ran on {result.backend}: host {host}, user {user}, in {directory}."
+    return Finding("ok", _LIVE, " ".join([ran, *result.notices]))

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from hermes_core.backends import BUILTINS
 from hermes_core.config import Scope
-from hermes_core.diagnostics.backends import probe
 from hermes_core.diagnostics.findings import Finding, Level
 from hermes_core.diagnostics.parallel import ask_each
+from hermes_core.diagnostics.readiness import CHECK_SECONDS, assess, not_checked, probe
 from hermes_core.plugins import Catalog, PluginInfo
 from hermes_core.sessions.backend import Backend, bind_backend
 
-CHECK_SECONDS = 45.0  # unlike a probe, a check may go to the network
-
+NOT_CHECKED = "Not checked"
 _SET_UP = "Run `hermes setup`, or choose another backend."
 
 
@@ -31,9 +30,13 @@ def backend_findings(scope: Scope, catalog: Catalog) -> Iterator[Finding]:
         return "error" if name == active else "warning"
 
     def check(name: str) -> list[Finding]:
-        return list(_backend(bind_backend(scope, catalog, name), level(name)))
+        backend = bind_backend(scope, catalog, name)
+        findings = list(_backend(scope, backend, level(name)))
+        if name == active and (unknown := not_checked(scope, backend)):
+            findings.append(Finding("ok", NOT_CHECKED, unknown))
+        return findings
 
-    for name, answer in ask_each(check, names, CHECK_SECONDS).items():
+    for name, answer in ask_each(check, dict.fromkeys(names, CHECK_SECONDS)).items():
         if isinstance(answer, BaseException):
             yield Finding.of(answer, level(name), backend_label(name), _SET_UP)
         else:
@@ -60,7 +63,7 @@ def _plugin(info: PluginInfo) -> Iterator[Finding]:
         yield Finding("warning", label, note, f"See `hermes plugins show {info.name}`.")
 
 
-def _backend(backend: Backend, failure: Level) -> Iterator[Finding]:
+def _backend(scope: Scope, backend: Backend, failure: Level) -> Iterator[Finding]:
     label, provider = backend_label(backend.name), backend.provider
     tell_vendor = "Report it to the plugin's author."
     for problem in backend.traits.problems:
@@ -71,17 +74,14 @@ def _backend(backend: Backend, failure: Level) -> Iterator[Finding]:
             "warning", label, detail, "Its author should state is_container or skip_container_guards."
         )
 
-    # A session asks the same probe before it creates a sandbox.
-    status, reason = probe(provider)
+    readiness = assess(scope, backend, probe(provider))
+    status, reason = readiness.probed
     if status != "ready":
         steps = " ".join(map(str, provider.setup_instructions() or ()))
         yield Finding(failure, label, reason or f"Its status is {status}.", steps or _SET_UP)
-    try:
-        checks = [(bool(ok), str(what), str(detail or "")) for ok, what, detail in provider.doctor_checks()]
-    except (Exception, SystemExit) as error:
-        yield Finding.of(error, "warning", f"{label}: doctor_checks()", tell_vendor)
-        return
-    for ok, what, detail in checks:
+    if readiness.fault:
+        yield Finding.of(readiness.fault, "warning", f"{label}: doctor_checks()", tell_vendor)
+    for ok, what, detail in readiness.checks:
         if ok:
             yield Finding("ok", label, f"{what}: {detail}" if detail else what)
         elif status == "ready" or detail != reason:

@@ -73,3 +73,25 @@ def test_a_backend_with_a_wrong_setting_needs_setup_and_is_still_described(machi
         True,
     )
     assert "size must be a whole number" in row.detail
+
+
+def test_a_backend_whose_check_fails_is_not_listed_as_ready(machine):
+    failing = "    def doctor_checks(self): return [(False, 'Login', 'Sign in.')]\n    def create_"
+    source = provider_source("shy", registration=BY_REGISTER)
+    directory_plugin(machine, "shy", source.replace("    def create_", failing))
+    row = backend_rows(current(), builtins=False, seconds=120)[0]
+    assert (row.name, row.status, row.detail) == ("shy", "needs_setup", "Sign in.")
+
+
+def test_a_backend_that_is_not_allowed_is_not_listed_as_ready(machine):
+    write(machine.home / "config.yaml", "terminal: {allowed_backends: [ssh]}")
+    (row,) = backend_rows(current(), builtins=False, seconds=120)
+    assert (row.status, "terminal.allowed_backends" in row.detail) == ("unavailable", True)
+
+
+def test_a_missing_start_directory_fails_doctor_and_the_list_as_it_does_a_run(machine):
+    write(machine.home / "config.yaml", "terminal: {cwd: /no/such/place}")
+    (row,) = backend_rows(current(), builtins=False, seconds=120)
+    checked, run = machine.hermes("doctor"), machine.hermes("run", "true")
+    assert (row.status, checked.returncode, run.returncode) == ("needs_setup", 1, 125)
+    assert row.detail in checked.stdout and "terminal.cwd" in row.detail

@@ -21,7 +21,7 @@ def choose_and_save(launch: Launch, backend: str | None, options: Sequence[str],
     for problem in scope.problems:
         if problem.level != "note" and (problem.level != "fatal" or scope.home.is_dir()):
             warn(str(problem))
-    rows = backend_rows(scope)
+    rows = backend_rows(scope, checks=interactive and not backend)
     name = _choose(scope, rows, backend, interactive)
     scope.require_allowed(name)
     catalog = discover(scope)
@@ -46,7 +46,7 @@ def finish(launch: Launch, name: str, test: bool | None, interactive: bool) -> N
     provider = bind_backend(scope, discover(scope), notify=warn).provider
     with steps.plugin_code(name, "post_setup()", hint="The settings are saved."):
         provider.post_setup()
-    row = next(row for row in backend_rows(resolve(launch)) if row.name == name)
+    row = next(row for row in backend_rows(resolve(launch), builtins=False) if row.name == name)
     if row.status == "ready":
         print(f"{name} is ready.")
     else:
