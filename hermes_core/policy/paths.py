@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from hermes_sdk import Traits
@@ -15,13 +16,23 @@ def runs_on_host(traits: Traits) -> bool:
 
 
 def own_directory(default_cwd: object) -> str:
-    """Where a sandbox starts. A value that is neither absolute nor below `~` is ignored."""
+    """Where a sandbox starts. A value that is not `.`, absolute or below `~` is ignored."""
+    if default_cwd == ".":
+        return "."
     valid = isinstance(default_cwd, str) and f"{default_cwd}/".startswith(("/", "~/"))
     return str(default_cwd) if valid and default_cwd else "/root"
 
 
+def through_mounts(wanted: str, mounted: object) -> str:
+    """The sandbox's path for a directory of the host that it has mounted. Any other stays as it is."""
+    for source, target in mounted.items() if isinstance(mounted, Mapping) and wanted else ():
+        if PurePosixPath(wanted).is_relative_to(source):
+            return str(PurePosixPath(target, PurePosixPath(wanted).relative_to(source)))
+    return wanted
+
+
 def starting_directory(wanted: str, traits: Traits, own: str, launch_dir: Path, host_home: str) -> str | None:
-    """None when `wanted` names a place on the host, which a container does not have."""
+    """None when `wanted` looks like a place on the host. Only the container can tell whether it has one."""
     if runs_on_host(traits):
         if f"{wanted}/".startswith("~/"):
             wanted = host_home + wanted[1:]

@@ -40,6 +40,11 @@ class Backend:
         with self.errors("name its directory"):
             return paths.own_directory(self.provider.default_cwd)
 
+    @cached_property
+    def mounted(self) -> object:
+        with self.errors("name its mounts"):
+            return getattr(self.provider, "mounted_directories", None)
+
     @contextmanager
     def errors(self, action: str) -> Iterator[None]:
         """Whatever a vendor's code raises becomes a typed error with no credential in it."""
@@ -130,7 +135,7 @@ def creation_arguments(
 
 
 def starting_directory(backend: Backend, scope: Scope, cwd: str | None) -> str | None:
-    """None when the chosen directory is one of the host's, and the backend's own replaces it."""
+    """None when the chosen directory looks like the host's. The sandbox is then made in its own."""
     wanted, launch = cwd or scope.get("terminal.cwd"), scope.launch
-    home = launch.environ.get("HOME", "")
+    wanted, home = paths.through_mounts(wanted, backend.mounted), launch.environ.get("HOME", "")
     return paths.starting_directory(wanted, backend.traits, backend.own_directory, launch.cwd, home)

@@ -101,7 +101,8 @@ class Plan:
         backend, seen = self.backend, self.backend.provider_scope
         terminal = {key: backend.terminal.get(key) for key in read - _SESSION_KEYS}
         forwarded = [seen.secret(name) for key in FORWARDING for name in terminal.get(key) or ()]
-        return backend.name, backend.traits, seen.settings, None if self.on_host else (terminal, forwarded)
+        place = terminal, forwarded, backend.mounted
+        return backend.name, backend.traits, seen.settings, None if self.on_host else place
 
     def _warnings(self) -> list[str]:
         backend, scope = self.backend, self.scope
@@ -109,9 +110,4 @@ class Plan:
         for key in ("env_passthrough", *FORWARDING, *ASSIGNING):
             for name in sorted(backend.secret_keys.intersection(scope.get(f"terminal.{key}"))):
                 warnings.append(f"terminal.{key} names {name}, a backend's credential. No command gets it.")
-        if starting_directory(backend, scope, self.cwd) is None:
-            wanted = self.cwd or scope.get("terminal.cwd")
-            warnings.append(
-                f"{wanted} is a directory of this machine, so commands start in {backend.own_directory}."
-            )
         return warnings

@@ -10,6 +10,7 @@ from typing import Any
 
 from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
+from hermes_core.sessions.directory import settle_directory, with_start_resolved
 from hermes_core.sessions.leases import Lease
 from hermes_core.sessions.plan import Plan
 from hermes_sdk import (
@@ -72,7 +73,9 @@ class Sandbox:
         self.environment = self._create()
         self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
         try:
+            state = with_start_resolved(state, self.environment)
             self._set_up(state)
+            settle_directory(plan, self.environment, state)
         except BaseException:
             with suppress(HermesError), Waiting():  # the first error is the one to report
                 self.close()

@@ -159,8 +159,13 @@ class TerminalEnvironmentProvider(ABC):
 
     @_member
     def default_cwd(self) -> str | None:
-        """Where a sandbox starts: an absolute path or `~`. None means /root."""
+        """Where a sandbox starts: an absolute path, `~`, or `.` for its image's choice. None means /root."""
         return None
+
+    @_member
+    def mounted_directories(self) -> Mapping[str, str]:
+        """Directories of the host that a sandbox has, each with its path there. A chosen `cwd` follows."""
+        return {}
 
     @_member
     def supports_streams(self) -> bool:

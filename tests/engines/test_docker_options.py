@@ -5,6 +5,7 @@ import pytest
 from hermes_core.backends.docker import DockerProvider
 from hermes_core.backends.docker.arguments import run_options
 from hermes_core.backends.docker.conflicts import refuse_conflicts
+from hermes_core.backends.docker.engine import Engine
 from hermes_core.backends.docker.limits import unenforceable
 from hermes_core.backends.docker.options import parse_options
 from hermes_core.backends.docker.settings import Settings
@@ -124,7 +125,7 @@ def test_extra_arguments_cannot_take_over_the_container(extra):
 def test_saying_twice_that_there_is_no_network_gives_one_option():
     both = settings("--net none", docker_network=False)
     refuse_conflicts(both, {"terminal.docker_network"})
-    assert list(run_options(both, without=(), rootless_podman=False)).count("--network=none") == 1
+    assert list(run_options(both, without=(), engine=Engine())).count("--network=none") == 1
 
 
 def test_the_sources_of_volumes_are_expanded_as_a_shell_would(machine):

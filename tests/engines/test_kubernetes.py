@@ -10,12 +10,14 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
+from hermes_core.config import Launch, resolve
+from hermes_core.diagnostics import backend_rows
 from hermes_sdk import BackendError, BackendUnavailable, QuotaError, SandboxGone
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines import scenarios
-from tests.support.engines.engines import BUSYBOX, DEBIAN, Kubernetes
+from tests.support.engines.engines import APP, BUSYBOX, DEBIAN, FAMILY, Kubernetes
 from tests.support.engines.registry import NOT_IN_REGISTRY
-from tests.support.engines.use import User, marks, running, scope_for
+from tests.support.engines.use import User, marks, running, scope_for, works_throughout
 from tests.support.machine import REPO
 from tests.support.plugins import install_example
 
@@ -87,6 +89,68 @@ def test_the_pod_has_its_namespace_resources_labels_and_deadline_but_no_token(us
         "limits": {"cpu": "500m", "memory": "64Mi", "ephemeral-storage": "100Mi"},
     }
     assert pods(kubectl, "--namespace=agents") == []
+
+
+@pytest.mark.parametrize("image", FAMILY)
+def test_an_image_starts_where_kubectl_exec_would(user, image):
+    user.plugin(image=image)
+    with user.session() as session:
+        works_throughout(session, FAMILY[image])
+
+
+def test_a_pod_kept_from_the_release_still_matches_and_keeps_its_start(user, kubectl):
+    user.set(container_persistent=True)
+    user.plugin(image=APP)
+    assert user.run("pwd") == "/app\n"
+    [pod] = (found["metadata"] for found in pods(kubectl))
+    recipe = json.loads(pod["annotations"]["hermes-terminal/recipe-v1"])
+    del recipe["run_as_user"]
+    as_released = "hermes-terminal/start-", f"hermes-terminal/recipe-v1={json.dumps(recipe)}"
+    kubectl("annotate", "--overwrite", "pod", pod["name"], *as_released)
+    assert user.run("pwd") == "/root\n"
+
+
+def test_the_non_root_mode_passes_restricted_pod_security(user, kubectl):
+    kubectl("create", "namespace", "strict")
+    kubectl("label", "namespace", "strict", "pod-security.kubernetes.io/enforce=restricted")
+    kubectl("wait", "--for=create", "--namespace=strict", "serviceaccount/default")
+    user.plugin(namespace="strict")
+    assert "settings.non_root to true" in user.failure()
+    for settings, expected in (
+        ({}, "/tmp 1000 /tmp"),
+        ({"image": "test.local/dev:1"}, "/home/dev/project 1000 /home/dev"),
+        ({"image": "test.local/numeric:1", "run_as_user": 0}, "/srv 4321 /tmp"),
+    ):
+        user.plugin(non_root=True, **settings)
+        with user.session() as session:
+            works_throughout(session, expected)
+    user.plugin(image=APP)
+    with pytest.raises(BackendError) as refused:
+        user.run("true")
+    assert "run_as_user" in refused.value.hint
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"image": "Not An Image"}, "settings.image"),
+        ({"cpu_request": 2}, "terminal.container_cpu"),
+        ({"context": "misspelt"}, "KUBECONFIG"),
+    ],
+    ids=str,
+)
+def test_the_list_of_backends_agrees_with_doctor_and_run(user, settings, named):
+    user.plugin(**settings)
+    assert named in user.failure()
+    [row] = backend_rows(resolve(Launch.capture()), builtins=False, seconds=120)
+    assert (row.status, named in row.detail) == ("needs_setup", True)
+
+
+def test_doctor_says_that_it_has_not_checked_the_image_and_live_fails(user, machine):
+    user.plugin(image=NOT_IN_REGISTRY)
+    assert "Not checked: Only a real sandbox can show whether the image" in machine.hermes("doctor").stdout
+    live = machine.hermes("doctor", "--live")
+    assert (live.returncode, "settings.image" in live.stdout) == (1, True)
 
 
 def test_a_persistent_pod_is_resumed_only_with_its_own_settings(user, machine):

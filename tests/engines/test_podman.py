@@ -66,3 +66,11 @@ def test_a_pull_shows_progress(user):
 def test_a_refused_pull_gives_the_remedy(user):
     user.set(docker_image=NEEDS_LOGIN)
     assert "`podman login`" in user.failure()
+
+
+def test_a_short_name_means_docker_hub_as_it_does_for_docker(user, machine):
+    user.set(docker_image="hub/busybox:1", container_persistent=True)
+    assert machine.hermes("doctor").returncode == 0
+    assert user.run("echo kept > /made") == ""
+    user.told.clear()
+    assert (user.run("cat /made"), user.told) == ("kept\n", [])

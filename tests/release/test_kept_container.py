@@ -31,6 +31,7 @@ def test_a_kept_container_is_resumed_with_its_files_and_can_be_removed(release, 
     assert (row["backend"], row["status"]) == ("docker", "kept")
     assert made["Image"] in row["detail"]
     assert hermes(machine, "run", "cat ~/work") == "kept\n"
+    assert hermes(machine, "run", "pwd") == "/root\n"
     assert docker("ps", "--all", "--quiet", "--no-trunc") == container
 
     hermes(machine, "sandboxes", "remove", row["task_id"])

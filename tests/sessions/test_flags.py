@@ -49,10 +49,24 @@ def test_is_container_brings_the_resolved_container_config(machine, on):
 
 @pytest.mark.parametrize("cwd", ["/home/me/project", "/Users/me", "C:\\work", "{home}/project"])
 def test_a_container_starts_in_its_own_directory_not_one_of_the_hosts(machine, cwd):
-    box, warnings = Box(machine, **FLAGS), []
-    with open_session(cwd=cwd.format(home=machine.user_home), notify=warnings.append) as session:
-        assert session.run("pwd").output == f"{box.disks()[0]}\n"
-    assert "commands start in ~" in warnings[0]
+    box, cwd = Box(machine, **FLAGS), cwd.format(home=machine.user_home)
+    with open_session(cwd=cwd) as session:
+        result = session.run("pwd")
+    assert result.output == f"{box.disks()[0]}\n"
+    assert result.notices == [f"The sandbox has no directory {cwd}, so commands start in {box.disks()[0]}."]
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_directory_that_looks_like_the_hosts_is_used_if_the_container_has_it(machine, bare):
+    Box(machine, bare=bare, **FLAGS)
+    (project := machine.user_home / "project").mkdir()
+    with open_session(session_id="named") as session:
+        session.run("cd /")
+    for session_id in (None, "named"):
+        with open_session(cwd=str(project), session_id=session_id) as session:
+            assert session.exec("pwd").stdout.decode() == f"{project}\n"
+            result = session.run("pwd")
+        assert (result.output, result.notices) == (f"{project}\n", [])
 
 
 @pytest.mark.parametrize("bare", [False, True])

@@ -1,17 +1,18 @@
 """The options of `docker run`."""
 
-import csv
-import io
 from collections.abc import Collection, Iterator
 
-from hermes_core.backends.docker.settings import WORKSPACE, Settings
+from hermes_core.backends.docker.engine import Engine
+from hermes_core.backends.docker.mounts import mount_options
+from hermes_core.backends.docker.project import WORKSPACE
+from hermes_core.backends.docker.settings import Settings
 
 # What package managers need: to own and write any file, and to drop to a user of their own.
 # KILL lets a timeout end such a process.
 _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID")
 
 
-def run_options(settings: Settings, *, without: Collection[str], rootless_podman: bool) -> Iterator[str]:
+def run_options(settings: Settings, *, without: Collection[str], engine: Engine) -> Iterator[str]:
     """`without` names the limits to leave out."""
     yield "--cap-drop=ALL"
     if not settings.docker_snap_compat:  # the snap's AppArmor profile lets nothing start with these two
@@ -19,7 +20,7 @@ def run_options(settings: Settings, *, without: Collection[str], rootless_podman
     if settings.user:
         # The image does not know this user, whose home would be the unwritable /.
         yield from (f"--user={settings.user}", "--env=HOME=/tmp")
-        if rootless_podman:
+        if engine.is_rootless_podman:
             yield "--userns=keep-id"
     if not settings.user or settings.user.startswith("0:"):
         yield from (f"--cap-add={name}" for name in _CAPABILITIES)
@@ -27,9 +28,9 @@ def run_options(settings: Settings, *, without: Collection[str], rootless_podman
         yield "--network=none"
     if not settings.persistent:
         yield "--rm"
-    yield from (f"--volume={volume}" for volume in settings.volumes)
-    if settings.workspace:
-        yield f"--mount={_csv('type=bind', f'source={settings.workspace}', f'target={WORKSPACE}')}"
+    yield from mount_options(settings, engine)
+    if settings.workspace and not settings.workdir:
+        yield f"--workdir={WORKSPACE}"
     for key, options in _limits(settings).items():
         if key not in without and getattr(settings, key) not in (0, "", "0"):
             yield from options
@@ -45,10 +46,3 @@ def _limits(settings: Settings) -> dict[str, list[str]]:
         "docker_pids_limit": [f"--pids-limit={settings.docker_pids_limit}"],
         "docker_shm_size": [f"--shm-size={settings.docker_shm_size}"],
     }
-
-
-def _csv(*fields: str) -> str:
-    """Unlike --volume, --mount can name a directory with a colon or a comma in it."""
-    line = io.StringIO()
-    csv.writer(line).writerow(fields)
-    return line.getvalue().removesuffix("\r\n")

@@ -58,7 +58,7 @@ class Client:
     def call_if_present(self, *arguments: str) -> str | None:
         """None if the container or image that the call names does not exist."""
         done = self.attempt(*arguments)
-        if done.returncode and not _ABSENT.search(done.stderr):
+        if done.returncode and not is_absent(done):
             raise self.failure(arguments[0], done)
         return None if done.returncode else done.stdout
 
@@ -78,6 +78,10 @@ class Client:
             f"`{self.name} {verb}` failed: {reason(done)}",
             hint="Check the docker and container settings that `hermes config` shows.",
         )
+
+
+def is_absent(done: CompletedProcess[str]) -> bool:
+    return bool(_ABSENT.search(done.stderr))
 
 
 def reason(done: CompletedProcess[str]) -> str:

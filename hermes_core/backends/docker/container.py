@@ -1,16 +1,23 @@
 """The life of one container: made or resumed, then stopped or removed."""
 
 import json
+import os
 import re
 import time
+from dataclasses import replace
+from subprocess import CompletedProcess
 from typing import Any
 
 from hermes_core.backends.docker.arguments import run_options
-from hermes_core.backends.docker.client import Client
+from hermes_core.backends.docker.client import Client, is_absent
 from hermes_core.backends.docker.conflicts import replaced_limits
+from hermes_core.backends.docker.engine import Engine
 from hermes_core.backends.docker.limits import NO_QUOTAS, unenforceable
+from hermes_core.backends.docker.mounts import hidden_places, mount_notices, refuse_mounts
+from hermes_core.backends.docker.project import WORKSPACE
+from hermes_core.backends.docker.refusals import refusal, refuse_what_cannot_start
 from hermes_core.backends.docker.settings import Settings
-from hermes_core.backends.engine.checks import not_enforced
+from hermes_core.backends.engine.checks import is_chosen, not_enforced
 from hermes_core.backends.engine.pull import Pull
 from hermes_core.backends.engine.recipe import digest, dump_recipe, require_same_recipe
 from hermes_sdk import BackendError, BackendUnavailable, ConfigError
@@ -19,6 +26,9 @@ from hermes_sdk.host import pause
 PROFILE_LABEL = "hermes-terminal.profile"
 TASK_LABEL = "hermes-terminal.task"
 RECIPE_LABEL = "hermes-terminal.recipe"
+HIDDEN_LABEL = "hermes-terminal.hidden"
+"""The places where a profile is covered. The containers of version 0.1.0 lack it."""
+TRIAL_LABEL = "hermes-terminal.trial"
 
 
 def profile_of(client: Client) -> str:
@@ -57,8 +67,13 @@ def pull_of(client: Client, settings: Settings) -> Pull | None:
             hint=f"Build it, or run `{client.name} pull {image}`.",
         )
     platform = [str(option) for option in settings.options if option.name == "platform"]
-    argv = [client.program, "pull", *platform, "--", image]
-    return Pull(image, argv, client.scope, setting="terminal.docker_image", login=f"{client.name} login")
+
+    def pull(name: str, if_short: Pull | None = None) -> Pull:
+        argv = [client.program, "pull", *platform, "--", name]
+        return Pull(name, argv, client.scope, "terminal.docker_image", f"{client.name} login", if_short)
+
+    # Docker takes a name without a registry for one on Docker Hub. podman may refuse to guess.
+    return pull(image, pull(f"docker.io/{image}"))
 
 
 class Container:
@@ -70,6 +85,10 @@ class Container:
         variant = digest(profile_of(client), task_id, settings.workspace, settings.persistent)
         self.name = f"hermes-{re.sub(r'[^A-Za-z0-9]+', '-', task_id.removeprefix('hermes-'))[:60]}-{variant}"
         self.id = ""
+        self.is_new = False
+        self.start = "/"
+        """The directory in which commands start."""
+        self.notices: list[str] = []
 
     def open(self) -> None:
         deadline = time.monotonic() + 60
@@ -97,9 +116,50 @@ class Container:
         if state != "running":
             self.client.call("unpause" if state == "paused" else "start", self.id)
 
+    def variables(self) -> dict[str, str]:
+        """Those that a process starts with. `inspect` would lack the ones that the engine adds, like HOME."""
+        listed = self.client.call("exec", self.id, "sh", "-c", "cat /proc/$$/environ")
+        return {name: value for name, _, value in (item.partition("=") for item in listed.split("\0"))}
+
     def require_match(self, found: dict[str, Any]) -> None:
-        labels = found["Config"]["Labels"] or {}
-        require_same_recipe(self.task_id, labels.get(RECIPE_LABEL, ""), self.settings.recipe)
+        labels, settings = found["Config"]["Labels"] or {}, self.settings
+        stored, recipe = labels.get(RECIPE_LABEL, ""), settings.recipe
+        unexpanded = recipe | {"docker_volumes": settings.unexpanded_volumes}
+        if unexpanded != recipe and stored == dump_recipe(unexpanded):
+            self._outdated("has the mounts of terminal.docker_volumes with their variables unexpanded")
+        else:
+            require_same_recipe(self.task_id, stored, recipe)
+
+    def try_out(self) -> None:
+        """Fails as making the container would. The one that it makes never starts, and is removed."""
+        client, label = self.client, f"{TRIAL_LABEL}={profile_of(self.client)}"
+        # The engine would write the trial's ID to that file, and then refuse the real container.
+        options = [str(option) for option in self.settings.options if option.name != "cidfile"]
+        trial = Container(client, replace(self.settings, docker_extra_args=options), self.task_id)
+        name = f"hermes-trial-{os.urandom(6).hex()}"
+        done, *_ = trial._ask_engine(f"--name={name}", f"--label={label}", "--pull=never")
+        # By the label, which also finds one that an interrupted check has left.
+        if trials := client.call("ps", "--all", "--quiet", f"--filter=label={label}").split():
+            client.attempt("rm", "--force", "--volumes", *trials)
+        if done.returncode and not is_absent(done):
+            raise refusal(client, self.settings, "create", done)
+
+    def _outdated(self, how: str) -> None:
+        self.notices.append(
+            f"The kept sandbox {self.task_id} {how}. "
+            f"`hermes sandboxes remove {self.task_id}` deletes it and its files, to make a new one."
+        )
+
+    def _adopt(self, found: dict[str, Any]) -> None:
+        self.id, config = found["Id"], found["Config"]
+        hidden = config["Labels"].get(HIDDEN_LABEL)
+        if hidden is None:
+            self.start = WORKSPACE if self.settings.workspace else "~"
+        else:
+            self.start = config.get("WorkingDir") or "/"
+        for place in hidden_places(self.settings):
+            if place not in json.loads(hidden or "[]"):
+                self._outdated(f"lets commands read your profile and its credentials at {place}")
 
     def _state_of(self, found: dict[str, Any]) -> str | None:
         state = str(found["State"]["Status"])
@@ -122,7 +182,7 @@ class Container:
                 f"The sandbox {self.task_id} still runs an earlier build of {self.settings.docker_image}. "
                 f"`hermes sandboxes remove {self.task_id}` deletes it and its files, to use the new one."
             )
-        self.id = found["Id"]
+        self._adopt(found)
         self.wake(state)
         return True
 
@@ -130,43 +190,65 @@ class Container:
         client, settings = self.client, self.settings
         if pull := pull_of(client, settings):
             pull.run(client.scope.notify)
-        info = client.info()
-        omitted = unenforceable(settings, info) | {
-            key: f"terminal.{key} is not used: terminal.docker_extra_args has {option}."
-            for key, option in replaced_limits(settings).items()
-        }
-        rootless_podman = info.get("host", {}).get("security", {}).get("rootless", False)
-        done = client.attempt(*self._create_arguments(omitted, rootless_podman))
-        # Only trying shows whether a file system that could have quotas is mounted with them.
-        if done.returncode and "container_disk" not in omitted and re.search("quota", done.stderr, re.I):
-            omitted["container_disk"] = not_enforced("container_disk", settings.container_disk, NO_QUOTAS)
-            done = client.attempt(*self._create_arguments(omitted, rootless_podman))
+        done, warnings, notices = self._ask_engine(
+            f"--name={self.name}",
+            f"--label={PROFILE_LABEL}={profile_of(client)}",
+            f"--label={TASK_LABEL}={self.task_id}",
+            f"--label={RECIPE_LABEL}={dump_recipe(settings.recipe)}",
+            f"--label={HIDDEN_LABEL}={json.dumps(list(hidden_places(settings)))}",
+        )
         if done.returncode and "already in use" in done.stderr:
             return False
         if done.returncode:
-            raise client.failure("create", done)
-        self.id = done.stdout.split()[-1]
-        for text in (*omitted.values(), *filter(None, done.stderr.splitlines())):
+            raise refusal(client, settings, "create", done)
+        self.id, self.is_new = done.stdout.split()[-1], True
+        self.notices += notices
+        for text in (*warnings, *filter(None, done.stderr.splitlines())):
             client.scope.notify(text)
         self._start_or_discard()
         return True
 
-    def _create_arguments(self, omitted: dict[str, str], rootless_podman: bool) -> list[str]:
-        return [
-            "create",
-            *run_options(self.settings, without=omitted, rootless_podman=rootless_podman),
-            f"--name={self.name}",
-            f"--label={PROFILE_LABEL}={profile_of(self.client)}",
-            f"--label={TASK_LABEL}={self.task_id}",
-            f"--label={RECIPE_LABEL}={dump_recipe(self.settings.recipe)}",
-            "--entrypoint=sleep",
-            *("--", self.settings.docker_image, "2147483647"),
-        ]
+    def _ask_engine(self, *identity: str) -> tuple[CompletedProcess[str], list[str], list[str]]:
+        """Calls `create`. Also gives the warnings for the user, and the notices for the first result."""
+        client, settings = self.client, self.settings
+        info = client.info()
+        engine = Engine.of(info)
+        refuse_mounts(settings, engine)
+        refuse_what_cannot_start(client, settings, engine)
+        notices = list(mount_notices(settings, engine))
+        omitted, replaced = unenforceable(settings, info), replaced_limits(settings)
+
+        def create() -> CompletedProcess[str]:
+            options = run_options(settings, without={*omitted, *replaced}, engine=engine)
+            program = ("--entrypoint=sleep", "--", settings.docker_image, "2147483647")
+            return client.attempt("create", *options, *identity, *program)
+
+        done = create()
+        # Only trying shows whether a file system that could have quotas is mounted with them.
+        if done.returncode and "container_disk" not in omitted and re.search("quota", done.stderr, re.I):
+            omitted["container_disk"] = not_enforced("container_disk", settings.container_disk, NO_QUOTAS)
+            done = create()
+        warnings = {
+            key: text for key, text in omitted.items() if is_chosen(key, getattr(settings, key), client.scope)
+        } | {
+            key: f"terminal.{key} is not used: terminal.docker_extra_args has {option}."
+            for key, option in replaced.items()
+        }
+        return done, list(warnings.values()), notices
 
     def _start_or_discard(self) -> None:
         """A container that never ran holds nothing, and would stand in the way of corrected settings."""
+        client = self.client
         try:
-            self.client.call("start", self.id)
+            if (done := client.attempt("start", self.id)).returncode:
+                raise refusal(client, self.settings, "start", done)
+            found = client.inspect("container", self.id)
+            if not found or not found["State"]["Running"]:
+                raise BackendError(
+                    f"The container of {self.settings.docker_image} ended as soon as it had started.",
+                    hint="Set terminal.docker_image to an image for this machine that has sh and sleep.",
+                )
+            self._adopt(found)
         except BaseException:
-            remove_container(self.client, self.id)
+            remove_container(client, self.id)
             raise

@@ -1,15 +1,27 @@
 """A shell in a container, over one `docker exec`."""
 
+import posixpath
+
 from hermes_core.backends.docker.container import Container
+from hermes_core.backends.docker.mounts import git_notices
+from hermes_core.backends.docker.references import doubts, expand_variables, has_references
 from hermes_sdk import BackendError, SandboxGone, Stream, StreamEnvironment
 
 
 class DockerEnvironment(StreamEnvironment):
     def __init__(self, container: Container, *, cwd: str, timeout: float) -> None:
-        client = container.client
-        super().__init__(cwd=cwd, timeout=timeout, env=container.settings.variables, scope=client.scope)
+        settings, scope = container.settings, container.client.scope
+        if not cwd.startswith(("/", "~")):
+            cwd = posixpath.join(container.start, cwd.removeprefix("./")).removesuffix("/.") or "/"
+        written = settings.written
+        inside = container.variables() if has_references(written) else {}
+        # A written value wins over a forwarded one, so that a pinned entry holds.
+        variables = settings.forwarded | expand_variables(written, inside, scope)
+        super().__init__(cwd=cwd, timeout=timeout, env=variables, scope=scope)
         self.container = container
         self._reconnecting = False
+        for text in (*container.notices, *git_notices(settings), *doubts(written, inside, scope)):
+            self.notice(text)
 
     def start(self, argv: list[str]) -> Stream:
         container = self.container

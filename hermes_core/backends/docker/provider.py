@@ -1,6 +1,7 @@
 """The `docker` backend."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from hermes_core.backends.docker.client import Client
@@ -14,9 +15,11 @@ from hermes_core.backends.docker.container import (
 )
 from hermes_core.backends.docker.environment import DockerEnvironment
 from hermes_core.backends.docker.limits import unenforceable
-from hermes_core.backends.docker.settings import WORKSPACE, Settings
+from hermes_core.backends.docker.project import WORKSPACE
+from hermes_core.backends.docker.refusals import refuse_variables
+from hermes_core.backends.docker.settings import Settings
 from hermes_core.backends.engine.checks import Row, status, until_failure
-from hermes_sdk import Capability, SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk import Capability, ConfigError, SandboxInfo, TerminalEnvironmentProvider
 
 
 class DockerProvider(TerminalEnvironmentProvider):
@@ -37,7 +40,15 @@ class DockerProvider(TerminalEnvironmentProvider):
 
     @property
     def default_cwd(self) -> str:
-        return WORKSPACE if Settings.of(self.scope).workspace else "~"
+        settings = Settings.of(self.scope)
+        with suppress(ConfigError):  # reported when a container is made
+            if settings.workspace and not settings.workdir:
+                return WORKSPACE
+        return "."
+
+    @property
+    def mounted_directories(self) -> Mapping[str, str]:
+        return Settings.of(self.scope).workspace_names
 
     def create_environment(
         self,
@@ -51,9 +62,15 @@ class DockerProvider(TerminalEnvironmentProvider):
     ) -> DockerEnvironment:
         settings = Settings.of(self.scope, container_config or {}, {"docker_image": image} if image else {})
         refuse_conflicts(settings, self.scope.pinned)
+        refuse_variables(settings)
         container = Container(Client(self.scope), settings, task_id)
         container.open()
-        return DockerEnvironment(container, cwd=cwd, timeout=timeout)
+        try:
+            return DockerEnvironment(container, cwd=cwd, timeout=timeout)
+        except BaseException:
+            if container.is_new:
+                remove_container(container.client, container.id)
+            raise
 
     def is_available(self) -> bool:
         return status("needs_setup", lambda: Client(self.scope).name)[0] == "ready"
@@ -67,6 +84,7 @@ class DockerProvider(TerminalEnvironmentProvider):
 
         def options() -> str:
             refuse_conflicts(settings, self.scope.pinned)
+            refuse_variables(settings)
             return "The container is isolated." if settings.isolated else "The container can reach the host."
 
         def image() -> str:
@@ -81,6 +99,10 @@ class DockerProvider(TerminalEnvironmentProvider):
                     container.require_match(found)
             return "None differs from the settings."
 
+        def settings_accepted() -> str:
+            Container(Client(self.scope), settings, "trial").try_out()
+            return "The engine accepts them."
+
         def limits() -> str:
             return (
                 " ".join(unenforceable(settings, Client(self.scope).info()).values()) or "All are enforced."
@@ -92,6 +114,7 @@ class DockerProvider(TerminalEnvironmentProvider):
                 "Container options": options,
                 "Kept containers": kept,
                 "Container image": image,
+                "Container settings": settings_accepted,
                 "Container limits": limits,
             }
         )

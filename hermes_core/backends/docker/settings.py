@@ -3,16 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from hermes_core.backends.docker.exposure import reaches_host
 from hermes_core.backends.docker.options import Option, parse_options
+from hermes_core.backends.docker.project import WORKSPACE, is_standard, named_project
+from hermes_core.backends.docker.references import expand_volume
 from hermes_core.backends.engine.paths import host_path
 from hermes_core.backends.engine.recipe import digest
 from hermes_sdk import ConfigError, ProviderScope
 
-WORKSPACE = "/workspace"
 LIMITS = ("container_cpu", "container_memory", "container_disk", "docker_pids_limit", "docker_shm_size")
 
 
@@ -21,6 +23,7 @@ class Settings:
     """The core resolves every key. These defaults serve a provider that is used without it."""
 
     scope: ProviderScope
+    cwd: str = ""
     docker_image: str = ""
     docker_env: Mapping[str, Any] = field(default_factory=dict)
     docker_forward_env: Sequence[str] = ()
@@ -56,31 +59,58 @@ class Settings:
         return parse_options(self.docker_extra_args)
 
     @property
+    def workdir(self) -> str:
+        """The directory that an extra argument names."""
+        return dict(self.options).get("workdir", "")
+
+    @cached_property
     def workspace(self) -> Path | None:
         """The host directory that is mounted at /workspace."""
-        return self.scope.launch_dir.absolute() if self.docker_mount_cwd_to_workspace else None
+        return (
+            self._project or self.scope.launch_dir.absolute() if self.docker_mount_cwd_to_workspace else None
+        )
+
+    @property
+    def workspace_names(self) -> dict[str, str]:
+        """The paths of the host that stand for /workspace."""
+        if not self.workspace or is_standard(self.workspace, self.scope):
+            return {}
+        names = [self.cwd] if self._project else []
+        if self._project or not self.workspace.is_relative_to(WORKSPACE):
+            names.append(str(self.workspace))
+        return dict.fromkeys(names, WORKSPACE)
+
+    @cached_property
+    def _project(self) -> Path | None:
+        return named_project(self.cwd, self.scope, self.docker_volumes)
 
     @property
     def volumes(self) -> list[str]:
-        """`docker_volumes`, with ~ and relative sources made absolute, as a shell would have."""
-        volumes = []
-        for volume in self.docker_volumes:
-            source, colon, rest = volume.partition(":")
-            is_path = colon and (source.startswith(("~", ".")) or "/" in source)
-            volumes.append(f"{host_path(source, self.scope)}:{rest}" if is_path else volume)
-        return volumes
+        """`docker_volumes`, with variables, ~ and relative sources resolved, as a shell would have."""
+        return [self._absolute(expand_volume(volume, self.scope)) for volume in self.docker_volumes]
+
+    @property
+    def unexpanded_volumes(self) -> list[str]:
+        """As version 0.1.0 mounted them."""
+        return list(map(self._absolute, self.docker_volumes))
+
+    def _absolute(self, volume: str) -> str:
+        source, colon, rest = volume.partition(":")
+        is_path = colon and (source.startswith(("~", ".")) or "/" in source)
+        return f"{host_path(source, self.scope)}:{rest}" if is_path else volume
 
     @property
     def user(self) -> str | None:
         return f"{os.getuid()}:{os.getgid()}" if self.docker_run_as_host_user else None
 
     @property
-    def variables(self) -> dict[str, str]:
-        """For commands. A written value wins over a forwarded one, so that a pinned entry holds."""
-        forwarded = {name: self.scope.secret(name) for name in self.docker_forward_env}
-        return {
-            name: str(value) for name, value in {**forwarded, **self.docker_env}.items() if value is not None
-        }
+    def forwarded(self) -> dict[str, str]:
+        values = {name: self.scope.secret(name) for name in self.docker_forward_env}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @property
+    def written(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.docker_env.items() if value is not None}
 
     @property
     def isolated(self) -> bool:

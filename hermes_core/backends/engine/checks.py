@@ -2,9 +2,15 @@
 
 from collections.abc import Callable
 
-from hermes_sdk import HermesError
+from hermes_sdk import HermesError, ProviderScope
 
 Row = tuple[bool, str, str]
+_STOCK_LIMITS = {
+    "container_cpu": 1,
+    "container_memory": 5120,
+    "container_disk": 51200,
+    "docker_pids_limit": 1024,
+}
 
 
 def check(label: str, step: Callable[[], str]) -> Row:
@@ -33,6 +39,11 @@ def sentence(text: str) -> str:
     """A client's words, as the end of a one-line message."""
     words = " ".join(text.split()).rstrip(".") or "it gave no reason"
     return words if words.endswith(("?", "!")) else words + "."
+
+
+def is_chosen(key: str, value: float, scope: ProviderScope) -> bool:
+    """Only doctor mentions a limit that nobody asked for."""
+    return value not in (0, _STOCK_LIMITS[key]) or (value != 0 and f"terminal.{key}" in scope.pinned)
 
 
 def not_enforced(key: str, value: float, reason: str) -> str:

@@ -35,6 +35,8 @@ class Pull:
     """The key that names the image."""
     login: str
     """The command that signs in to a registry."""
+    if_short: "Pull | None" = None
+    """Takes over if the client cannot tell which registry the name means."""
 
     def run(self, report: Callable[[str], None]) -> None:
         with closing(self._lines()) as lines:
@@ -63,7 +65,9 @@ class Pull:
                 raise
         if client.returncode:
             raise_if_cancelled()
-            raise self._error(failure or last)
+            if not (self.if_short and "short-name" in failure):
+                raise self._error(failure or last)
+            yield from self.if_short._lines()
 
     def _error(self, reason: str) -> BackendError:
         message = f"The image {self.image} could not be pulled: {sentence(reason)}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from hermes_core.backends.engine.checks import not_enforced
+from hermes_core.backends.engine.checks import is_chosen, not_enforced
 from hermes_core.backends.engine.recipe import digest, dump_recipe, require_same_recipe
 from hermes_core.backends.singularity.client import Client, reason
 from hermes_core.backends.singularity.image import Image
@@ -62,8 +62,7 @@ class Instance:
             self._record.write_text(dump_recipe({"singularity_image": image.name, **_limits(config)}))
             if config.get("container_persistent"):
                 (self.directory / "persistent").touch()
-        if disk := config.get("container_disk"):
-            self.client.scope.notify(not_enforced("container_disk", disk, NO_QUOTAS))
+        self._report("container_disk", config.get("container_disk") or 0, NO_QUOTAS)
 
     def require_match(self, image: Image, config: Mapping[str, Any]) -> None:
         """An overlay belongs to its image for good. Limits are set anew at each start."""
@@ -78,6 +77,10 @@ class Instance:
     def remove(self) -> None:
         with self._lock():
             self._remove()
+
+    def _report(self, key: str, value: float, why: str) -> None:
+        if is_chosen(key, value, self.client.scope):
+            self.client.scope.notify(not_enforced(key, value, why))
 
     def _lock(self) -> AbstractContextManager[None]:
         # A fixed set of files: one for each sandbox would pile up, and removing a lock is a race.
@@ -103,7 +106,7 @@ class Instance:
         done = self.client.attempt(*start, *options, str(image), self.name)
         if done.returncode and wanted and any(word in reason(done) for word in ("cgroup", "unknown flag")):
             for key, value in wanted.items():
-                self.client.scope.notify(not_enforced(key, value, reason(done).rstrip(".")))
+                self._report(key, value, reason(done).rstrip("."))
             done = self.client.attempt(*start, str(image), self.name)
         if done.returncode:
             raise self.client.failure(f"start {image}", done)

@@ -29,6 +29,11 @@ def _member(name: str) -> property:
     return property(lambda self: getattr(self.for_flags(), name))
 
 
+def _start_of(provider: TerminalEnvironmentProvider) -> str | None:
+    """To the agent, `.` is a directory of the host."""
+    return "~" if provider.default_cwd == "." else provider.default_cwd
+
+
 class ProviderBridge:
     """Mixed with the agent's base class at registration, since the agent checks `isinstance`."""
 
@@ -42,7 +47,7 @@ class ProviderBridge:
     display_name = _member("display_name")
     description = _member("description")
     env_description = _member("env_description")
-    default_cwd = _member("default_cwd")
+    default_cwd = property(lambda self: _start_of(self.for_flags()))
     supports_streams = _member("supports_streams")
     probe_at_prompt_build = _member("probe_at_prompt_build")
     setup_instructions = _member("setup_instructions")
@@ -101,7 +106,7 @@ class ProviderBridge:
             if task_id == PROBE_TASK and config:
                 config["container_persistent"] = False
             chosen = cwd and (cwd != AGENT_DEFAULT_CWD or scope.terminal.get("cwd") == cwd)
-            start = cwd if chosen else provider.default_cwd or AGENT_DEFAULT_CWD
+            start = cwd if chosen else _start_of(provider) or AGENT_DEFAULT_CWD
             create = partial(
                 provider.create_environment,
                 cwd=start,

@@ -10,6 +10,16 @@ from tests.support.processes import children_of, kill, name_of
 
 DEBIAN = "test.local/debian:1"
 BUSYBOX = "test.local/busybox:1"
+APP = "test.local/app:1"
+FAMILY = {
+    APP: "/app 0 /root",
+    "test.local/dev:1": "/home/dev/project 1000 /home/dev",
+    "test.local/nobody:1": "/ 65534 /nonexistent",
+    "test.local/numeric:1": "/srv 4321 /tmp",
+    DEBIAN: "/ 0 /root",
+}
+"""Images, each with what it answers to WHERE."""
+WHERE = 'echo "$PWD $(id -u) $HOME"'
 
 
 class Docker(Daemon):

@@ -14,6 +14,7 @@ from hermes_core.config import Launch, resolve
 from hermes_core.plugins import discover
 from hermes_core.sessions.backend import bind_backend
 from hermes_sdk import ProviderScope
+from tests.support.engines.engines import WHERE
 from tests.support.engines.requirements import missing, refused
 from tests.support.machine import wait_until, write
 
@@ -48,6 +49,18 @@ def scope_for(engine, home, settings=None, **terminal):
         secret=environ.get,
         home=home,
     )
+
+
+def works_throughout(session, expected):
+    """Processes, commands, files and jobs agree about the directory, the user and the home."""
+    assert session.exec(WHERE).stdout.decode().strip() == expected
+    assert session.cwd == expected.split()[0]
+    result = session.run(WHERE)
+    assert (result.output.strip(), result.notices) == (expected, [])
+    session.write_file("/tmp/note", b"kept")
+    assert session.read_file("/tmp/note") == b"kept"
+    job = session.jobs.wait(session.jobs.start(f"{WHERE} >/tmp/note").id, 120)
+    assert (job.exit_code, session.read_file("/tmp/note").decode().strip()) == (0, expected)
 
 
 def wait_for_client_to_end():

@@ -26,6 +26,12 @@ class AlreadyExists(BackendError):
 _FAILURES = (
     (r"\(AlreadyExists\)", AlreadyExists, "The pod exists", ""),
     (r"exceeded quota", QuotaError, "The namespace has no room", "Remove a sandbox, or lower the limits."),
+    (
+        r'violates PodSecurity "restricted',
+        BackendError,
+        "The namespace admits no pod that may run as root",
+        f"Set {SETTINGS}.non_root to true.",
+    ),
     (r"\(TooManyRequests\)", RateLimited, "The cluster is busy", "Try again later."),
     (
         r"Unauthorized|must be logged in|provide credentials|getting credentials",
@@ -43,7 +49,7 @@ _FAILURES = (
         r"context .*(does not exist|not found)|cannot locate context|current-context",
         BackendUnavailable,
         "kubectl has no such context",
-        f"Set {SETTINGS}.context to one that `kubectl config get-contexts` lists.",
+        f"Check KUBECONFIG, and set {SETTINGS}.context to one that `kubectl config get-contexts` lists.",
     ),
     (
         r'namespaces ".*" not found',
@@ -83,6 +89,14 @@ class Kubectl:
         view = self.json("config", "view", "--minify")["contexts"][0]
         namespace = self.scope.settings.get("namespace") or view["context"].get("namespace", "default")
         self.prefix[1:] = [f"--context={view['name']}", f"--namespace={namespace}"]
+
+    def require_exec(self) -> None:
+        """An account may be able to make a pod, and yet not to run anything in it."""
+        question = ("auth", "can-i", "create", "pods", "--subresource=exec")
+        if run_client([*self.prefix, *question], self.scope, timeout=120).stdout.startswith("no"):
+            raise AuthenticationError(
+                "Your account may not run commands in pods.", hint="Ask for get and create on pods/exec."
+            )
 
     def call(self, *arguments: str, input: str | None = None) -> str:
         done = run_client([*self.prefix, *arguments], self.scope, timeout=120, input=input)

@@ -26,6 +26,16 @@ config_schema:
     default: ""
     label: Image pull secret
     description: The name of a Secret in the namespace that opens a private registry.
+  non_root:
+    type: bool
+    default: false
+    label: Run without root
+    description: No root and no capabilities, as Pod Security "restricted" demands.
+  run_as_user:
+    type: int
+    default: 1000
+    label: User ID
+    description: The user and group with non_root. 0 leaves them to the image or the cluster.
   cpu_request:
     type: float
     default: 0.1

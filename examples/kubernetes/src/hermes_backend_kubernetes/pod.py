@@ -9,14 +9,18 @@ from hermes_sdk import BackendError, SandboxGone, StreamEnvironment
 from hermes_sdk.host import pause
 
 from .kubectl import AlreadyExists, Kubectl, explain
-from .manifest import CONTAINER, require_match
+from .manifest import CONTAINER, START_ANNOTATION, require_match
 from .status import delay, hopeless, is_running, why_ended
+
+# A user that the image does not know can write neither to its home nor to /.
+_AT_HOME = '[ -w "$HOME" ] || export HOME=/tmp; [ "$PWD" != / ] || cd; exec "$@"'
 
 
 class Pod:
     def __init__(self, kubectl: Kubectl, name: str) -> None:
         self.kubectl = kubectl
         self.name = name
+        self.starts_at_home = False
 
     def get(self) -> dict[str, Any]:
         return self.kubectl.json("get", "pod", self.name, "--ignore-not-found")
@@ -56,6 +60,7 @@ class Pod:
                 self._wait_until_gone(found["metadata"]["uid"])
             return False
         require_match(found, manifest)
+        self.starts_at_home = START_ANNOTATION not in found["metadata"]["annotations"]
         self._wait_until_running(found)
         return True
 
@@ -86,6 +91,10 @@ class Pod:
 class PodEnvironment(StreamEnvironment):
     def __init__(self, pod: Pod, *, persistent: bool, cwd: str, timeout: float) -> None:
         prefix = [*pod.kubectl.prefix, "exec", "--stdin", f"--container={CONTAINER}", pod.name, "--"]
+        if pod.kubectl.scope.settings["non_root"]:
+            prefix += ["sh", "-c", _AT_HOME, "sh"]
+        if pod.starts_at_home and not cwd.startswith(("/", "~")):
+            cwd = f"~/{cwd}"
         super().__init__(prefix=prefix, cwd=cwd, timeout=timeout, scope=pod.kubectl.scope)
         self.pod = pod
         self.persistent = persistent

@@ -25,7 +25,7 @@ class KubernetesProvider(TerminalEnvironmentProvider):
     display_name = "Kubernetes"
     description = "A pod per sandbox on your own cluster."
     env_description = "a Kubernetes pod"
-    default_cwd = "~"
+    default_cwd = "."
     is_remote = True
     is_container = True
     skip_container_guards = True
@@ -59,14 +59,16 @@ class KubernetesProvider(TerminalEnvironmentProvider):
             Kubectl(self.scope)
         except HermesError as error:
             return "needs_setup", f"{error.message} {error.hint}"
-        return "ready", ""
+        return "ready", "Only a pod can show whether the image works (`hermes doctor --live`)."
 
     def doctor_checks(self) -> list[tuple[bool, str, str]]:
         """A dry run passes the same login, permission, quota and admission checks as a real one."""
         try:
             manifest = pod_manifest(self.scope, "doctor", None, self.scope.terminal)
             dry_run = ("create", "--validate=false", "--filename=-", "--dry-run=server")
-            self._kubectl().call(*dry_run, input=json.dumps(manifest))
+            kubectl = self._kubectl()
+            kubectl.call(*dry_run, input=json.dumps(manifest))
+            kubectl.require_exec()
             if self.scope.terminal.get("container_persistent"):
                 for kept in filter(is_running, self._pods(f"{PERSISTENT_LABEL}=true")):
                     require_match(kept, manifest)

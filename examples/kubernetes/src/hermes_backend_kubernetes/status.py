@@ -54,10 +54,16 @@ def hopeless(name: str, pod: Found) -> BackendError | None:
             f"The image {pod['spec']['containers'][0]['image']} could not be pulled: {detail}",
             hint=f"Check {SETTINGS}.image and, for a private registry, image_pull_secret.",
         )
+    if "runAsNonRoot" in str(detail):
+        return BackendError(
+            f"The pod {name} cannot start: {detail}", hint=f"Set {SETTINGS}.run_as_user to a user ID above 0."
+        )
     if waiting.get("reason", "").endswith("Error"):
         return BackendError(f"The pod {name} cannot start: {detail}", hint=f"Check {SETTINGS}.")
     if ended := why_ended(pod):
-        return BackendError(f"The pod {name} {ended}.", hint="Check that the image has sh and sleep.")
+        return BackendError(
+            f"The pod {name} {ended}.", hint=f"Check that the image has sh and sleep ({SETTINGS}.image)."
+        )
     return None
 
 

@@ -103,9 +103,9 @@ def descriptions(trial: Trial) -> None:
 
 @checks.add(fix="Give an absolute path inside the sandbox, or `~`.")
 def default_cwd(trial: Trial) -> None:
-    """`default_cwd` is None, an absolute path or a path below `~`."""
+    """`default_cwd` is None, `.`, an absolute path or a path below `~`."""
     value = _member(trial, "default_cwd")
-    valid = value is None or (isinstance(value, str) and f"{value}/".startswith(("/", "~/")))
+    valid = value in (None, ".") or (isinstance(value, str) and f"{value}/".startswith(("/", "~/")))
     require(valid, "None, /a/path or ~", show(value))
 
 

@@ -38,6 +38,22 @@ import_images() {
   "$@" import -c 'ENV PATH=/bin' "$CACHE/busybox.tar" test.local/busybox:1
 }
 
+# import_family CLIENT...: small images that differ in working directory, user and home.
+import_family() {
+  mkdir -p family/{app/src,etc,home/dev/project,srv}
+  printf '%s\n' root:x:0:0::/root:/bin/sh dev:x:1000:1000::/home/dev:/bin/sh \
+    nobody:x:65534:65534::/nonexistent:/bin/sh >family/etc/passwd
+  chown -R 1000:1000 family/home/dev
+  cp "$CACHE/busybox.tar" family.tar
+  tar --delete -f family.tar ./etc/passwd
+  tar --numeric-owner -rf family.tar -C family ./app ./etc/passwd ./home ./srv
+  local import=("$@" import -c 'ENV PATH=/bin')
+  "${import[@]}" -c 'WORKDIR /app' family.tar test.local/app:1
+  "${import[@]}" -c 'WORKDIR /home/dev/project' -c 'USER dev' family.tar test.local/dev:1
+  "${import[@]}" -c 'USER nobody' family.tar test.local/nobody:1
+  "${import[@]}" -c 'WORKDIR /srv' -c 'USER 4321' -c 'ENV HOME=/tmp' family.tar test.local/numeric:1
+}
+
 # Control groups belong to no namespace, so an engine's are kept below one parent and removed at the end.
 cgroup=/$(basename "$PWD")
 remove_cgroups() {

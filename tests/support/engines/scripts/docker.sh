@@ -10,4 +10,5 @@ daemon dockerd dockerd --config-file daemon.json --host "$DOCKER_HOST" \
 start_registries
 await docker version
 import_images docker
+import_family docker
 serve

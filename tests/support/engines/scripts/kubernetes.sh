@@ -39,7 +39,8 @@ load_images() {
   local podman=(podman --storage-driver vfs --cgroup-manager cgroupfs --events-backend none --network-config-dir "$PWD/networks")
   import_images "${podman[@]}"
   "${podman[@]}" import -c 'ENTRYPOINT ["/bin/sleep", "2147483647"]' "$CACHE/busybox.tar" test.local/pause:1
-  "${podman[@]}" save --multi-image-archive test.local/{debian,busybox,pause}:1 | ctr --namespace k8s.io images import -
+  import_family "${podman[@]}"
+  "${podman[@]}" save --multi-image-archive test.local/{debian,busybox,pause,app,dev,nobody,numeric}:1 | ctr --namespace k8s.io images import -
 }
 
 start_control_plane() {

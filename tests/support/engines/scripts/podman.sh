@@ -18,7 +18,10 @@ network_config_dir = "$PWD/networks"
 END
 printf '[storage]\ndriver = "overlay"\ngraphroot = "/var/lib/storage"\nrunroot = "/run/storage"\n' >"$CONTAINERS_STORAGE_CONF"
 printf '[[registry]]\nlocation = "127.0.0.1:%s"\ninsecure = true\n' 5000 5001 >"$CONTAINERS_REGISTRIES_CONF"
+# Docker Hub's names lead to the private registry. As on Debian, there is no registry for short names.
+printf '[[registry]]\nprefix = "docker.io/hub"\nlocation = "127.0.0.1:5000"\ninsecure = true\n' >>"$CONTAINERS_REGISTRIES_CONF"
 start_registries
 import_images podman
+import_family podman
 serve
 podman rm --all --force --time 0
