@@ -42,7 +42,6 @@ DOUBTFUL = [
     ("docker_volumes", ["~:/host:sideways"]),
     ("docker_volumes", ["~/missing:/data"]),
     ("docker_volumes", ["~:/same", "./:/same"]),
-    ("docker_env", {"NOT A NAME": "x"}),
     ("docker_extra_args", ["--no-such-option"]),
     ("docker_extra_args", ["--network=nowhere"]),
     ("docker_extra_args", ["--mount=type=bind,src=/no/such/place,dst=/data"]),

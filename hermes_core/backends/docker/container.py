@@ -59,8 +59,11 @@ def pull_of(client: Client, settings: Settings) -> Pull | None:
     image = settings.docker_image
     if not image:
         raise ConfigError("No image is set.", hint="Run `hermes config set terminal.docker_image IMAGE`.")
-    if client.inspect("image", image):
+    found = client.attempt("image", "inspect", "--", image)
+    if not found.returncode:
         return None
+    if not is_absent(found):
+        raise refusal(client, settings, "image inspect", found)
     if ("pull", "never") in settings.options:
         raise BackendUnavailable(
             f"The image {image} is missing, and terminal.docker_extra_args forbids pulling it.",

@@ -78,9 +78,9 @@ def mount_options(settings: Settings, engine: Engine) -> Iterator[str]:
     for place, path in hidden_places(settings).items():
         if path.is_dir():
             # podman would fill it with a copy of what it covers.
-            yield _mount("type=tmpfs", f"target={place}", "readonly", *["notmpcopyup"] * engine.is_podman)
+            yield _mount("type=tmpfs", f"target={place}", "ro", *["notmpcopyup"] * engine.is_podman)
         else:
-            yield _mount("type=bind", "source=/dev/null", f"target={place}", "readonly")
+            yield _mount("type=bind", "source=/dev/null", f"target={place}", "ro")
 
 
 def mount_notices(settings: Settings, engine: Engine) -> Iterator[str]:

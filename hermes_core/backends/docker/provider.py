@@ -16,7 +16,6 @@ from hermes_core.backends.docker.container import (
 from hermes_core.backends.docker.environment import DockerEnvironment
 from hermes_core.backends.docker.limits import unenforceable
 from hermes_core.backends.docker.project import WORKSPACE
-from hermes_core.backends.docker.refusals import refuse_variables
 from hermes_core.backends.docker.settings import Settings
 from hermes_core.backends.engine.checks import Row, status, until_failure
 from hermes_sdk import Capability, ConfigError, SandboxInfo, TerminalEnvironmentProvider
@@ -62,7 +61,6 @@ class DockerProvider(TerminalEnvironmentProvider):
     ) -> DockerEnvironment:
         settings = Settings.of(self.scope, container_config or {}, {"docker_image": image} if image else {})
         refuse_conflicts(settings, self.scope.pinned)
-        refuse_variables(settings)
         container = Container(Client(self.scope), settings, task_id)
         container.open()
         try:
@@ -84,7 +82,6 @@ class DockerProvider(TerminalEnvironmentProvider):
 
         def options() -> str:
             refuse_conflicts(settings, self.scope.pinned)
-            refuse_variables(settings)
             return "The container is isolated." if settings.isolated else "The container can reach the host."
 
         def image() -> str:

@@ -8,11 +8,10 @@ from hermes_core.backends.docker.client import Client, reason
 from hermes_core.backends.docker.conflicts import replaced_limits
 from hermes_core.backends.docker.engine import Engine
 from hermes_core.backends.docker.settings import Settings
-from hermes_sdk import BackendError, ConfigError, InputError
-from hermes_sdk.shell.request import checked_variables
+from hermes_sdk import BackendError, ConfigError
 
 # The engines accept these limits, and then fail to start the container or its shell.
-_LEAST = {"container_cpu": 0.01, "container_memory": 6, "docker_pids_limit": 12}
+_LEAST = {"container_cpu": 0.01, "container_memory": 6, "docker_pids_limit": 6}
 _BUILT_IN_NETWORKS = r"none|host|bridge|default|private|(slirp4netns|pasta).*|.*[:=].*"
 # The first match in the engine's words wins.
 _CAUSES = {
@@ -26,20 +25,13 @@ _CAUSES = {
 }
 
 
-def refuse_variables(settings: Settings) -> None:
-    try:
-        checked_variables(settings.written)
-    except InputError as error:
-        raise ConfigError(f"terminal.docker_env is wrong: {error.message}", hint=error.hint) from None
-
-
 def refuse_what_cannot_start(client: Client, settings: Settings, engine: Engine) -> None:
     """What `create` lets through, although `start` is sure to fail."""
     for key, least in _LEAST.items():
         if 0 < (value := getattr(settings, key)) < least and key not in replaced_limits(settings):
             raise ConfigError(
                 f"terminal.{key} is {value:g}, which is too little for a shell.",
-                hint=f"Set it to {least:g} or more, or to 0 for no limit.",
+                hint="Raise it, or set it to 0 for no limit.",
             )
     for option in settings.options:
         name, value = option
