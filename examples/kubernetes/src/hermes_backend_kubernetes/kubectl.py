@@ -65,8 +65,11 @@ _FAILURES = (
     ),
     (r"", BackendError, "kubectl failed", f"Check {SETTINGS}."),
 )
-# kubectl logs each retry before its own message, and calls the manifest STDIN.
-_NOISE = re.compile(r'^[EWI]\d{4} .*|^error: |(error when creating|unable to recognize) "STDIN": ', re.M)
+# kubectl logs each retry before its message, calls the manifest STDIN, and names a pod that it did not make.
+_NOISE = re.compile(
+    r'^[EWI]\d{4} .*|^error: |(error when creating|unable to recognize) "STDIN": |pods "\S+" is forbidden: ',
+    re.M,
+)
 
 
 class Kubectl:
