@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from hermes_core.config import PinnedError
 from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
+from hermes_core.sessions.directory import settle_directory, with_start_resolved
 from hermes_core.sessions.leases import Lease
 from hermes_core.sessions.login import SETTING as LOGIN_SETTING
 from hermes_core.sessions.login import LoginPath
@@ -99,7 +100,9 @@ class Sandbox:
         self._explained: set[str] = set()
         self._backends_own = dict(self.runtime.given)
         try:
+            state = with_start_resolved(state, self.environment)
             self._set_up(state)
+            settle_directory(plan, self.environment, state)
         except BaseException:
             with suppress(HermesError), Waiting():  # the first error is the one to report
                 self.close()

@@ -1,6 +1,7 @@
 """The `docker` backend."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from hermes_core.backends.docker.client import Client
@@ -14,9 +15,10 @@ from hermes_core.backends.docker.container import (
 )
 from hermes_core.backends.docker.environment import DockerEnvironment
 from hermes_core.backends.docker.limits import unenforceable
-from hermes_core.backends.docker.settings import WORKSPACE, Settings
+from hermes_core.backends.docker.project import WORKSPACE
+from hermes_core.backends.docker.settings import Settings
 from hermes_core.backends.engine.checks import Row, status, until_failure
-from hermes_sdk import Capability, SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk import Capability, ConfigError, SandboxInfo, TerminalEnvironmentProvider
 
 
 class DockerProvider(TerminalEnvironmentProvider):
@@ -37,7 +39,15 @@ class DockerProvider(TerminalEnvironmentProvider):
 
     @property
     def default_cwd(self) -> str:
-        return WORKSPACE if Settings.of(self.scope).workspace else "~"
+        settings = Settings.of(self.scope)
+        with suppress(ConfigError):  # reported when a container is made
+            if settings.workspace and not settings.workdir:
+                return WORKSPACE
+        return "."
+
+    @property
+    def mounted_directories(self) -> Mapping[str, str]:
+        return Settings.of(self.scope).workspace_names
 
     def create_environment(
         self,
@@ -53,7 +63,12 @@ class DockerProvider(TerminalEnvironmentProvider):
         refuse_conflicts(settings, self.scope.pinned)
         container = Container(Client(self.scope), settings, task_id)
         container.open()
-        return DockerEnvironment(container, cwd=cwd, timeout=timeout)
+        try:
+            return DockerEnvironment(container, cwd=cwd, timeout=timeout)
+        except BaseException:
+            if container.is_new:
+                remove_container(container.client, container.id)
+            raise
 
     def is_available(self) -> bool:
         return status("needs_setup", lambda: Client(self.scope).name)[0] == "ready"
@@ -81,6 +96,10 @@ class DockerProvider(TerminalEnvironmentProvider):
                     container.require_match(found)
             return "None differs from the settings."
 
+        def settings_accepted() -> str:
+            Container(Client(self.scope), settings, "trial").try_out()
+            return "The engine accepts them."
+
         def limits() -> str:
             return (
                 " ".join(unenforceable(settings, Client(self.scope).info()).values()) or "All are enforced."
@@ -92,6 +111,7 @@ class DockerProvider(TerminalEnvironmentProvider):
                 "Container options": options,
                 "Kept containers": kept,
                 "Container image": image,
+                "Container settings": settings_accepted,
                 "Container limits": limits,
             }
         )
