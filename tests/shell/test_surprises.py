@@ -66,7 +66,8 @@ def test_tmout_does_not_end_the_shell(run):
     ("command", "lost"),
     [
         ("sleep 60 &", "background jobs"),
-        ("exec 5>file", "descriptors (5)"),
+        ("exec 3>file", "descriptors (3)"),
+        ("exec 4>file 5<file", "descriptors (4, 5)"),
         ("ulimit -n 200", "ulimit"),
         ("pushd /usr", "pushd"),
         ("set -- a b", "positional"),

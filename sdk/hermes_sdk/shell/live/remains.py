@@ -73,7 +73,9 @@ class Remains(NamedTuple):
                 f"its table of background jobs, so `wait`, `$!` and `%1` do not reach process {jobs} "
                 "(`kill` with the number does, while it runs)"
             )
-        if files := sorted(set(self.files.split(",")) - set(start.files.split(",")), key=len):
+        if files := sorted(
+            set(self.files.split(",")) - set(start.files.split(",")), key=lambda fd: fd.zfill(9)
+        ):
             lost.append(f"its open descriptors ({', '.join(files)})")
         if self.changed_limits(start):
             lost.append("its `ulimit` settings")

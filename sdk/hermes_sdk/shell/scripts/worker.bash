@@ -37,7 +37,8 @@ __hermes_remains() {
   builtin unset GLOBIGNORE
   for file in "/proc/$$/fd/"*; do
     number=${file##*/} line=''
-    ((number > 2 && number != 16 && number != 17)) && [[ -e $file ]] || continue
+    # The shell also holds the pipe that this listing goes to, and may close one end of it meanwhile.
+    ((number > 2 && number != 16 && number != 17)) && [[ ! $file -ef /proc/self/fd/1 && -e $file ]] || continue
     # bash keeps copies of its own from 10 up, which it closes on exec.
     ((number < 10)) || [[ ! $file -ef /dev/null ]] || continue
     ((number < 10)) || builtin read -r -N 60 line <"/proc/$$/fdinfo/$number"
