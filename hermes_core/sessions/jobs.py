@@ -1,5 +1,6 @@
 """A session's background jobs: the same policy as its commands, and masked output."""
 
+import builtins
 import codecs
 import os
 import threading
@@ -132,7 +133,7 @@ class SessionJobs:
         text, used = codecs.utf_8_decode(data[start:end], "replace", not running)
         return JobOutput(mask(text), max(offset, first + start + used))
 
-    def list(self, *, cancel: threading.Event | None = None) -> list[JobInfo]:
+    def list(self, *, cancel: threading.Event | None = None) -> builtins.list[JobInfo]:
         """Every job of the session, oldest first.
 
         Args:

@@ -1,5 +1,6 @@
 """What the host knows of each job."""
 
+import builtins
 import math
 import os
 import threading
@@ -67,7 +68,7 @@ class _Table:
         self._refresh([job])
         return job.info
 
-    def list(self) -> list[JobInfo]:
+    def list(self) -> builtins.list[JobInfo]:
         """Every job, oldest first. It asks the sandbox only about those that were still running."""
         jobs = self._all()
         self._refresh(job for job in jobs if job.info.running)
