@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hermes_sdk._waiting import Holding, Task
-from hermes_sdk.processes.multiplexer import HAS_ROOM
 from hermes_sdk.shell.connection import Connection, no_room_for_processes
 from hermes_sdk.shell.frames import OUTPUT
 from hermes_sdk.shell.oneshot.over_calls import Answer, CallRunner
@@ -65,7 +64,7 @@ class LaneRunner(CallRunner):
         """A lane that loses the host ends our processes. stderr stays: containerd ends stdin with it."""
         farewell = f'hermes_sweep {self.mark}; printf "\\036%sQ\\037" "$hs_tag"'
         traps = f"exec 9>&2; trap '{farewell}' EXIT; trap exit HUP TERM\n"
-        lane.write(f"{sweep_script()}{HAS_ROOM}{traps}".encode())
+        lane.write(f"{sweep_script()}{traps}".encode())
         return lane
 
     def _call_on_a_lane(self, code: str, seconds: float) -> Answer:

@@ -31,19 +31,13 @@ _LONGEST_BACKLOG = 4 * _OUTPUT_WINDOW
 """A child's last output may overrun its window. Anything beyond this is not our multiplexer's doing."""
 _HEADER = re.compile(rb"([12AXENQ])([0-9a-f]{8})(000[01][0-9a-f]{4})")
 _HEADER_SIZE = 17
-HAS_ROOM = (
-    "hermes_has_room() { for hs_group in /sys/fs/cgroup /sys/fs/cgroup/pids; do "
-    "read -r hs_limit <$hs_group/pids.max && read -r hs_used <$hs_group/pids.current || continue; "
-    '[ "$hs_limit" = max ] || [ $((hs_limit - hs_used)) -ge "$1" ] || return; done; return 0; } 2>/dev/null; '
-)
-"""Defines a test, with no fork, of whether the sandbox's limit allows that many more processes."""
 
 
 def boot_code(text_only: bool) -> str:
     """Replaces the shell that reads it with the multiplexer, if the sandbox has perl."""
     program = quote(script("multiplexer.pl"))
     return (
-        f"{HAS_ROOM}hermes_has_room 4 || {{ printf '\\036%sHfull 0\\037' \"$hs_tag\"; exit; }}; "
+        "hermes_has_room 4 || { printf '\\036%sHfull 0\\037' \"$hs_tag\"; exit; }; "
         f"perl -MFcntl -e1 2>/dev/null && PERL_BADLANG=${{PERL_BADLANG-00}} HERMES_MULTIPLEXER={program} "
         "exec perl -e 'eval delete $ENV{HERMES_MULTIPLEXER}' "
         f'"$hs_tag" {text_only:d} {_INPUT_WINDOW} {_OUTPUT_WINDOW}; '

@@ -32,7 +32,8 @@ class Connection:
 
     def greet(self, first: str = "") -> None:
         """Asks what the sandbox can run. The code `first` may replace the shell, and answer in its place."""
-        self.write(f"hs_tag={self.frames.tag}; {first}{one_line('hello.sh')}\n".encode())
+        code = f"hs_tag={self.frames.tag}; {one_line('room.sh')} {first}{one_line('hello.sh')}\n"
+        self.write(code.encode())
         deadline, answers, said = time.monotonic() + _CONNECT_SECONDS, list[bytes](), b""
         while not answers:
             raise_if_cancelled()

@@ -5,9 +5,5 @@ case ${BASH_VERSION:-0.} in [0-3].* | 4.[0-3].*) hs_engine=oneshot ;; *) hs_engi
 for hs_tool in cat grep sleep tr; do command -v $hs_tool >/dev/null || hs_engine=$hs_tool; done;
 # A one-shot command takes more processes than a live one.
 hs_need=4; [ $hs_engine = live ] || hs_need=8;
-# bash would try to fork for 15 s before it gave up.
-for hs_group in /sys/fs/cgroup /sys/fs/cgroup/pids; do
-  { read -r hs_limit <$hs_group/pids.max && read -r hs_used <$hs_group/pids.current; } 2>/dev/null &&
-  [ "$hs_limit" != max ] && [ $((hs_limit - hs_used)) -lt $hs_need ] && hs_engine=full;
-done;
+hermes_has_room $hs_need || hs_engine=full;
 printf '\036%sH%s %s\037' "$hs_tag" $hs_engine $$
