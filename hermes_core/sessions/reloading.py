@@ -34,10 +34,8 @@ class Reloader:
         with Holding(self._lock):
             scope = replace(self._scope, launch=self._launch).reload()
             self._adopt(scope, close)
-            self._stamp, self._due = (
-                None,
-                0,
-            )  # where the user's own files are broken, that has left new pins out
+            # Where the user's own files are broken, that has left new pins out.
+            self._stamp, self._due = None, 0
 
     def follow_pins(self) -> None:
         """Looks at the managed files a few times a second at most. Raises while new pins cannot be obeyed."""
