@@ -36,6 +36,14 @@ class Capability(enum.Enum):
 
     PARALLEL = "parallel"
     """A second `start`, `run` or `execute` reaches the same sandbox, while the first is still under way."""
+    FILES = "files"
+    """The environment moves files through the service's own API."""
+    STDERR = "stderr"
+    """A one-shot environment can keep a process's stdout and stderr apart."""
+    SNAPSHOTS = "snapshots"
+    """The provider can save a sandbox's files, and create sandboxes from them."""
+    PORTS = "ports"
+    """The environment can connect to a port inside its sandbox through the service's own API."""
 
 
 class _CannotRemove(Unsupported, BackendError):
