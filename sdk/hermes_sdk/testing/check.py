@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from hermes_sdk.provider import Capability
 from hermes_sdk.testing.failures import Failure, Skip, describe, require, show
 from hermes_sdk.testing.trial import Trial
 
@@ -23,6 +24,7 @@ class Check:
         title: What it expects, in a sentence.
         fix: What a vendor usually does about a failure.
         body: Its code, which only the kit calls.
+        needs: The capability that it proves. It is skipped for a backend that does not declare it.
     """
 
     id: str
@@ -30,6 +32,7 @@ class Check:
     title: str
     fix: str
     body: Callable[..., None]
+    needs: Capability | None = None
 
 
 @dataclass(frozen=True)
@@ -43,20 +46,25 @@ class Step:
 
 
 class Group(list[Check]):
-    """The checks of one subject. Their ids are `name.check`, and `fix` is their usual remedy."""
+    """The checks of one subject. Their ids are `name.check`, and `fix` is their usual remedy.
 
-    def __init__(self, name: str, *, fix: str) -> None:
+    With `needs`, here or on one check, a backend that does not declare that capability is not tried.
+    """
+
+    def __init__(self, name: str, *, fix: str, needs: Capability | None = None) -> None:
         super().__init__()
         self.name = name
         self.fix = fix
+        self.needs = needs
 
-    def add(self, level: Level = "required", *, fix: str = "") -> Callable[[Body], Body]:
+    def add(
+        self, level: Level = "required", *, fix: str = "", needs: Capability | None = None
+    ) -> Callable[[Body], Body]:
         """Decorates a check. The function's name gives the id, and its docstring the title."""
 
         def register(body: Body) -> Body:
-            self.append(
-                Check(f"{self.name}.{body.__name__}", level, body.__doc__ or "", fix or self.fix, body)
-            )
+            check_id, title = f"{self.name}.{body.__name__}", body.__doc__ or ""
+            self.append(Check(check_id, level, title, fix or self.fix, body, needs or self.needs))
             return body
 
         return register
@@ -69,4 +77,4 @@ class Group(list[Check]):
             for step in steps:
                 box.expect(step.command, step.output, step.code, **(step.options or {}))
 
-        self.append(Check(f"{self.name}.{name}", level, title, fix or self.fix, body))
+        self.append(Check(f"{self.name}.{name}", level, title, fix or self.fix, body, self.needs))

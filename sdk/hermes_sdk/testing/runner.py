@@ -78,6 +78,8 @@ class Runner:
         blocked = False
         status: Status
         try:
+            if check.needs and check.needs not in self.trial.capabilities:
+                raise Skip(f"The backend does not declare Capability.{check.needs.name}.")
             check.body(self.trial)
             status, detail = "passed", ""
             if check.id in self._expected:

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hermes_sdk.provider import TerminalEnvironmentProvider, declared_capabilities
+from hermes_sdk.provider import Capability, TerminalEnvironmentProvider, declared_capabilities
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
 from hermes_sdk.testing.plugin import Plugin
@@ -74,6 +74,10 @@ class Trial:
     @cached_property
     def provider(self) -> TerminalEnvironmentProvider:
         return self.ask(partial(self._given.bind, self.scope), "bind()")
+
+    @cached_property
+    def capabilities(self) -> frozenset[Capability]:
+        return self.ask(partial(declared_capabilities, self.provider), "capabilities")
 
     @property
     def removes_sandboxes(self) -> bool:

@@ -1,5 +1,10 @@
-"""The catalogue of deliberately broken backends. Each names the checks that it must fail."""
+"""The catalogue of deliberately broken backends: the `BROKEN` list of each module here."""
 
-from tests.kit.broken import contract, lies, packages, processes, shell
+import importlib
+import pkgutil
 
-CATALOGUE = [*contract.BROKEN, *lies.BROKEN, *packages.BROKEN, *processes.BROKEN, *shell.BROKEN]
+CATALOGUE = [
+    broken
+    for found in pkgutil.iter_modules(__path__)
+    for broken in getattr(importlib.import_module(f"{__name__}.{found.name}"), "BROKEN", ())
+]

@@ -3,6 +3,7 @@
 import threading
 
 from hermes_sdk.environment import StreamEnvironment
+from hermes_sdk.provider import Capability
 from hermes_sdk.testing.check import Failure, Group, Skip, require
 from hermes_sdk.testing.sandbox import Sandbox, summarize, summarize_process
 from hermes_sdk.testing.trial import Trial
@@ -17,8 +18,6 @@ checks = Group(
 
 def _declaring(trial: Trial) -> Sandbox:
     box = trial.sandbox()
-    if not box.runtime.parallel:
-        raise Skip("The backend does not declare Capability.PARALLEL.")
     if box.runtime.own_execute:
         raise Skip("The environment overrides `execute`, so its Capability.PARALLEL is not used.")
     return box
@@ -42,7 +41,7 @@ def _require_overlap(box: Sandbox) -> None:
         cancel.set()
 
 
-@checks.add()
+@checks.add(needs=Capability.PARALLEL)
 def same_files(trial: Trial) -> None:
     """With `Capability.PARALLEL`, a second stream or call sees the files of the first."""
     box = _declaring(trial)
@@ -53,7 +52,7 @@ def same_files(trial: Trial) -> None:
     require(result["output"] == "second\n", "a command reads what a process wrote", summarize(result))
 
 
-@checks.add()
+@checks.add(needs=Capability.PARALLEL)
 def same_processes(trial: Trial) -> None:
     """With `Capability.PARALLEL`, a second stream or call can signal the processes of the first."""
     box = _declaring(trial)
@@ -68,7 +67,8 @@ def same_processes(trial: Trial) -> None:
 
 @checks.add(
     fix="Hold no lock while a stream is open or a call is under way, and keep an earlier one open. "
-    "Or take Capability.PARALLEL out of `capabilities`."
+    "Or take Capability.PARALLEL out of `capabilities`.",
+    needs=Capability.PARALLEL,
 )
 def at_once(trial: Trial) -> None:
     """With `Capability.PARALLEL`, a second stream or call runs while the first is under way."""
