@@ -21,7 +21,6 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
-_closing_all = threading.Event()
 _open: set[Closable] = set()
 os.register_at_fork(after_in_child=_open.clear)  # a child must leave its parent's sessions alone
 
@@ -81,8 +80,11 @@ def _repeat_a_missed_term() -> None:
 
 def _exit(number: int, frame: FrameType | None) -> None:
     signal.signal(number, signal.SIG_DFL)
-    if _closing_all.is_set():  # as when a pool ends a worker that is already on its way out
-        return
+    # As when a pool ends a worker that is on its way out. A flag would be set one instruction too late.
+    while frame:
+        if frame.f_code is _close_all.__code__:
+            return
+        frame = frame.f_back
     if not (sessions := _open.copy()):
         signal.raise_signal(number)
     for session in sessions:
@@ -93,10 +95,8 @@ def _exit(number: int, frame: FrameType | None) -> None:
 
 
 def _close_all() -> None:
-    _closing_all.set()
     for session in _open.copy():
         _close(session)
-    _closing_all.clear()
 
 
 def _close(session: Closable) -> None:

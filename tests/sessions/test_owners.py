@@ -74,6 +74,21 @@ def test_a_workers_own_sessions_are_cleaned_up(machine, ending):
     assert len(box.events("cleanup")) == 4 and not box.disks()
 
 
+def test_a_term_that_comes_just_as_the_final_clean_up_begins_lets_it_finish(machine):
+    box = Box(machine)
+    program = """
+        session = open_session()
+        session.run("true")
+        def terminate(frame, event, argument):
+            if (event, frame.f_code.co_name) == ("call", "_close_all"):
+                os.kill(os.getpid(), 15)
+                print("sent", flush=True)
+        sys.setprofile(terminate)
+    """
+    assert output_of(program) == ["sent"]
+    assert len(box.events("cleanup")) == 1
+
+
 @pytest.mark.parametrize("backend", ["local", "box"])
 def test_a_dropped_session_warns_and_is_cleaned_up(machine, backend):
     box = Box(machine)
