@@ -21,6 +21,7 @@ from hermes_sdk.errors import (
 )
 
 if TYPE_CHECKING:
+    from hermes_sdk._awaiting import awaited
     from hermes_sdk._hookimpl import hookimpl
     from hermes_sdk.environment import OneShotEnvironment, ShellEnvironment, StreamEnvironment
     from hermes_sdk.hookspecs import CommandEvent, CommandRequest, Review
@@ -49,6 +50,7 @@ _MODULES = {
     "StreamEnvironment": "environment",
     "TerminalEnvironmentProvider": "provider",
     "Traits": "traits",
+    "awaited": "_awaiting",
     "hookimpl": "_hookimpl",
 }
 
@@ -84,6 +86,7 @@ __all__ = [
     "TerminalEnvironmentProvider",
     "Traits",
     "Unsupported",
+    "awaited",
     "hookimpl",
 ]
 

@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
+from hermes_sdk._awaiting import awaited
 from hermes_sdk.environment import OneShotEnvironment, ShellEnvironment, runtime_of
 from hermes_sdk.errors import BackendError
 from hermes_sdk.provider import Capability
 from hermes_sdk.runtime.bare import BareRuntime
-from hermes_sdk.runtime.calls import names_parameter
+from hermes_sdk.runtime.calls import LATE_SECONDS, names_parameter
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.answers import exit_code_of, output_bytes
 from hermes_sdk.shell.frames import random_tag
@@ -29,6 +30,7 @@ def adapt(
     backend: str = "",
 ) -> ShellEnvironment:
     """`capabilities` and `backend` are what its provider declares and is called."""
+    environment = awaited(environment)
     if isinstance(environment, ShellEnvironment):
         shell = environment
     else:
@@ -70,7 +72,8 @@ class BareEnvironment(OneShotEnvironment):
 
     def ask(self, command: str, timeout: float, **options: str) -> Mapping[str, Any]:
         seconds = math.ceil(timeout)  # some refuse a float
-        result: Mapping[str, Any] = self.inner.execute(command, timeout=seconds, **options)
+        answer = self.inner.execute(command, timeout=seconds, **options)
+        result: Mapping[str, Any] = awaited(answer, seconds + LATE_SECONDS)
         exit_code_of(result)
         if result.get("environment_recreated"):
             self.notice("The sandbox was recreated, and its files may be lost.")
@@ -79,5 +82,5 @@ class BareEnvironment(OneShotEnvironment):
     def teardown(self) -> None:
         for name in _TEARDOWN_METHODS:
             if callable(method := getattr(self.inner, name, None)):
-                method()
+                awaited(method())
                 return

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from hermes_sdk._awaiting import OrAsync, accept_async
 from hermes_sdk.errors import BackendError, InputError
 from hermes_sdk.host import start_client
 from hermes_sdk.runtime.base import Runtime
@@ -25,7 +26,7 @@ class ShellEnvironment(ABC):
     """A sandbox with a stateful shell. Subclass `StreamEnvironment` or `OneShotEnvironment`.
 
     It connects on the first command. Commands from several threads run one after another. A subclass may
-    use any private name that does not start with `_hermes`.
+    use any private name that does not start with `_hermes`. Each method for the vendor may be `async def`.
 
     Args:
         cwd: Where the shell starts.
@@ -40,6 +41,11 @@ class ShellEnvironment(ABC):
     """Whether `disconnect` frees all that this object holds."""
     cwd_is_required = True
     """False lets a sandbox start where its vendor likes, since the user chose no directory."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # The runtime awaits `run` itself, under a time limit.
+        accept_async(cls, ["start", "diagnose", "teardown", "execute", "disconnect", "cleanup"])
 
     def __init__(
         self,
@@ -163,7 +169,7 @@ class ShellEnvironment(ABC):
         finally:
             self._hermes_runtime.tear_down(self.teardown)
 
-    def teardown(self) -> None:  # noqa: B027
+    def teardown(self) -> OrAsync:  # noqa: B027
         """For the vendor: stop, snapshot or destroy the sandbox."""
 
 
@@ -197,7 +203,7 @@ class StreamEnvironment(ShellEnvironment):
         super().__init__(cwd=cwd, timeout=timeout, env=env, scope=scope)
         self.prefix = list(prefix)
 
-    def start(self, argv: list[str]) -> "Stream | subprocess.Popen[Any]":
+    def start(self, argv: list[str]) -> "Stream | subprocess.Popen[Any] | OrAsync":
         """For the vendor: start a program in the sandbox with stdin and stdout open.
 
         One stream is open at a time, unless the provider declares `Capability.PARALLEL`.
@@ -221,7 +227,7 @@ class StreamEnvironment(ShellEnvironment):
         """
         return ProcessStream(start_client(argv, self.scope, env=env, bufsize=0))
 
-    def diagnose(self, stderr: str) -> BackendError | None:
+    def diagnose(self, stderr: str) -> BackendError | OrAsync | None:
         """For the vendor: why a stream ended. `SandboxGone` tells the core to create a new sandbox.
 
         Args:
@@ -243,7 +249,7 @@ class OneShotEnvironment(ShellEnvironment):
 
     if TYPE_CHECKING:
 
-        def run(self, *args: Any, **kwargs: Any) -> tuple[str | bytes, int]: ...
+        def run(self, *args: Any, **kwargs: Any) -> tuple[str | bytes, int] | OrAsync: ...
 
     else:
 

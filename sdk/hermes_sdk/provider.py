@@ -7,6 +7,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from hermes_sdk._awaiting import OrAsync, accept_async, awaited
 from hermes_sdk.errors import BackendError, Unsupported
 from hermes_sdk.scope import ProviderScope
 
@@ -81,9 +82,17 @@ class SandboxInfo:
 
 
 class TerminalEnvironmentProvider(ABC):
-    """Describes a backend with six flags, and creates its sandboxes."""
+    """Describes a backend with six flags, and creates its sandboxes.
+
+    A method may be `async def`. It then runs on the SDK's event loop, where other coroutines await it.
+    Called from anywhere else, it waits and returns its result.
+    """
 
     _scope: ProviderScope | None = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        accept_async(cls, [name for name in vars(TerminalEnvironmentProvider) if name[0] != "_"])
 
     @property
     @abstractmethod
@@ -100,7 +109,7 @@ class TerminalEnvironmentProvider(ABC):
         image: str | None = None,
         container_config: Mapping[str, Any] | None = None,
         **kwargs: Any,
-    ) -> Environment:
+    ) -> Environment | OrAsync:
         """Create the sandbox called `task_id`, or resume it.
 
         Args:
@@ -216,15 +225,15 @@ class TerminalEnvironmentProvider(ABC):
         """
         return self.is_available()
 
-    def probe(self) -> tuple[str, str]:
+    def probe(self) -> tuple[str, str] | OrAsync:
         """`ready`, `needs_setup` or `unavailable`, and a detail. Must be quick and offline."""
-        if self.is_available():
+        if awaited(self.is_available()):
             return "ready", ""
         return "needs_setup", f"{self.display_name} is not set up."
 
-    def doctor_checks(self) -> list[tuple[bool, str, str]]:
+    def doctor_checks(self) -> list[tuple[bool, str, str]] | OrAsync:
         """Rows of (ok, label, detail). A failing row's detail gives the remedy."""
-        status, detail = self.probe()
+        status, detail = awaited(self.probe())
         return [(status == "ready", f"{self.display_name} is ready", detail)]
 
     def setup_instructions(self) -> list[str]:
@@ -233,16 +242,16 @@ class TerminalEnvironmentProvider(ABC):
     def get_setup_schema(self) -> dict[str, Any]:
         return {"name": self.display_name, "badge": "", "tag": "", "env_vars": []}
 
-    def post_setup(self) -> None:  # noqa: B027
+    def post_setup(self) -> OrAsync:  # noqa: B027
         """Called after `hermes setup` has selected this backend."""
 
     # Sandboxes that outlive a process
 
-    def list_sandboxes(self) -> list[SandboxInfo]:
+    def list_sandboxes(self) -> list[SandboxInfo] | OrAsync:
         """The sandboxes that this backend made, and no others."""
         return []
 
-    def remove_sandbox(self, task_id: str) -> None:
+    def remove_sandbox(self, task_id: str) -> OrAsync:
         """Destroy a sandbox with all it stores. One that is already gone is no error.
 
         Args:

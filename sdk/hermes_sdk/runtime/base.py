@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Generic, Protocol, TypeVar
 
+from hermes_sdk._awaiting import awaited, refuse_on_the_loop
 from hermes_sdk._forks import require_process
 from hermes_sdk._waiting import POLL_SECONDS, Holding, Waiting, current_deadline
 from hermes_sdk.errors import BackendError, Cancelled, InputError
@@ -140,6 +141,7 @@ class Runtime(ABC, Generic[V]):
     def disconnect(self) -> None:
         if os.getpid() != self._pid:
             return
+        refuse_on_the_loop()
         with self._lock:
             self.closed = True
             for request in self._active.values():
@@ -163,7 +165,7 @@ class Runtime(ABC, Generic[V]):
         if os.getpid() == self._pid:
             with self._turn, Waiting():
                 if not self._torn_down:
-                    teardown()
+                    awaited(teardown())
                     self._torn_down = True
 
     @abstractmethod
@@ -179,6 +181,7 @@ class Runtime(ABC, Generic[V]):
 
     def _attend(self, request: Request, work: Callable[[Request], Outcome]) -> Outcome:
         """Every wait within `work` ends with the request's cancel, which `disconnect` sets too."""
+        refuse_on_the_loop()
         key = object()
         with self._lock:
             if self.closed and not request.cancel.is_set() and threading.get_ident() != self._closing_thread:

@@ -1,10 +1,13 @@
 """The runtime of a backend that can only run a command to its end."""
 
 import inspect
+import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
+from hermes_sdk._awaiting import awaited
+from hermes_sdk._waiting import Waiting, current_cancel
 from hermes_sdk.errors import BackendError, ConnectionLost
 from hermes_sdk.processes.turns import TurnRunner
 from hermes_sdk.runtime.base import Runtime, Vendor
@@ -13,6 +16,9 @@ from hermes_sdk.shell.oneshot.engine import OneShotEngine
 from hermes_sdk.shell.oneshot.over_calls import ANY_LENGTH, Answer, CallRunner
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import Outcome, Request, Runner
+
+LATE_SECONDS = 5
+"""How long after its `timeout` a vendor's coroutine is cancelled."""
 
 
 class CallVendor(Vendor, Protocol):
@@ -61,14 +67,28 @@ class CallRuntime(Runtime[V]):
             return self._runner
 
     def _call(self, code: str, timeout: float) -> Answer:
-        if self.vendor.takes_stdin:
-            # Read whole before it runs, so that half a program never does.
-            answer = self.vendor.run("sh -c 'eval \"$(cat)\"'", timeout, stdin=to_bytes(code))
-        else:
-            answer = self.vendor.run(code, timeout)
+        answer = self._send(self.vendor.run, code, timeout)
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise BackendError(f"{type(self.vendor).__name__}.run must return (output, exit code).")
         return output_bytes(answer[0]), checked_exit_code(answer[1])
+
+    def _send(self, run: Callable[..., object], code: str, timeout: float) -> object:
+        cancel = current_cancel()
+        try:
+            if self.vendor.takes_stdin:
+                # Read whole before it runs, so that half a program never does.
+                answer = run("sh -c 'eval \"$(cat)\"'", timeout, stdin=to_bytes(code))
+            else:
+                answer = run(code, timeout)
+            # A call that is made after the cancel cleans up after it.
+            with Waiting(None if cancel and cancel.is_set() else cancel):
+                return awaited(answer, timeout + LATE_SECONDS)
+        except (TimeoutError, subprocess.TimeoutExpired) as error:
+            raise ConnectionLost(
+                f"The {self.backend} backend gave up waiting for its sandbox. The command may have run.",
+                may_have_run=True,
+                hint="Check that the sandbox responds, and that the service allows a call this long.",
+            ) from error
 
     def disconnect(self) -> None:
         with suppress(ConnectionLost):  # a sandbox that is gone has no jobs left to end

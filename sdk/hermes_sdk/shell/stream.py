@@ -2,27 +2,34 @@
 
 import binascii
 import queue
+import threading
 from contextlib import suppress
 from typing import Protocol
 
-from hermes_sdk._waiting import Task
+from hermes_sdk._awaiting import OrAsync, awaited
+from hermes_sdk._waiting import Task, Waiting
 from hermes_sdk.errors import BackendError
+
+_STALL_SECONDS = 60
 
 
 class Stream(Protocol):
-    """A process in the sandbox with stdin and stdout open. `read` has a thread of its own."""
+    """A process in the sandbox with stdin and stdout open. `read` has a thread of its own.
 
-    def write(self, data: bytes) -> None:
+    Each method may be `async def`.
+    """
+
+    def write(self, data: bytes) -> OrAsync:
         """Sends input to the process.
 
         Args:
             data: The bytes, all of which must be sent.
         """
 
-    def read(self) -> bytes:
+    def read(self) -> bytes | OrAsync:
         """Blocks until there is output. Empty at the end."""
 
-    def close(self) -> None:
+    def close(self) -> OrAsync:
         """Ends the process's input, and frees the connection."""
 
 
@@ -59,11 +66,12 @@ class PumpedChannel:
         self._queue: queue.Queue[bytes | StreamEnded] = queue.Queue(8)
         self._end: StreamEnded | None = None
         self._closed = False
-        Task(self._pump, "stream")
+        self._stop_reading = threading.Event()
+        Task(self._pump, "stream", cancel=self._stop_reading)
 
     def _pump(self) -> None:
         try:
-            while data := self._stream.read():
+            while data := awaited(self._stream.read()):
                 self._put(data)
             self._put(StreamEnded())
         except Exception as error:
@@ -77,7 +85,8 @@ class PumpedChannel:
 
     def write(self, data: bytes) -> None:
         try:
-            self._stream.write(data)
+            with Waiting():  # half a message would put the shell out of step
+                awaited(self._stream.write(data), _STALL_SECONDS)
         except Exception as error:
             raise _ended(error) from error
 
@@ -93,7 +102,11 @@ class PumpedChannel:
 
     def close(self) -> None:
         self._closed = True
-        self._stream.close()
+        try:
+            with Waiting():
+                awaited(self._stream.close(), _STALL_SECONDS)
+        finally:
+            self._stop_reading.set()
 
 
 class Base64Channel:
