@@ -40,7 +40,7 @@ class _Threads(Executor):
 
 
 class _EventLoop(asyncio.SelectorEventLoop):
-    def run_in_executor(self, executor: Any, *args: Any, **kwargs: Any) -> Any:
+    def run_in_executor(self, executor: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         return super().run_in_executor(executor or _Threads(), *args, **kwargs)
 
 
