@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Mapping
 from typing import Any, Protocol
@@ -56,8 +57,13 @@ class BareRuntime(CallRuntime[BareVendor]):
 
     def _run_as_written(self, request: Request) -> Outcome:
         started_at = time.monotonic()
-        call = Task(lambda: self.vendor.ask(request.command, request.timeout), "call")
-        if not ends_unless_cancelled(call, request.timeout, request):
+        abandoned = threading.Event()  # cancels an `execute` that is async
+        call = Task(lambda: self.vendor.ask(request.command, request.timeout), "call", cancel=abandoned)
+        try:
+            ended = ends_unless_cancelled(call, request.timeout, request)
+        finally:
+            abandoned.set()
+        if not ended:
             return Outcome(
                 "cancelled", notices=["This backend cannot stop a command. It may still be running."]
             )

@@ -3,6 +3,7 @@
 import binascii
 import math
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -116,13 +117,16 @@ class CallRunner:
 
     def _complete(self, command_id: str, code: str, seconds: int, request: Request) -> Outcome:
         """Makes the call that runs the command. A cancel stops that with a second call."""
-        call, ended = Task(lambda: self._call(code, seconds), "call"), False
+        abandoned = threading.Event()  # cancels a `run` that is async
+        call = Task(lambda: self._call(code, seconds), "call", cancel=abandoned)
         try:
             ended = ends_unless_cancelled(call, seconds, request)
         except KeyboardInterrupt:
             self._stop(command_id, call)
+            abandoned.set()
             raise
         if not (ended or self._stop(command_id, call)):
+            abandoned.set()
             notice = "The backend could not stop the command. It may still be running."
             return Outcome("cancelled", notices=[notice])
         outcome = self._read_report(command_id, request, *call.result())
