@@ -33,10 +33,12 @@ class Files:
 
     Args:
         environment: The sandbox.
+        user: Whose permissions apply, and who owns new files. By default it is the sandbox's user.
     """
 
-    def __init__(self, environment: ShellEnvironment) -> None:
+    def __init__(self, environment: ShellEnvironment, user: str | None = None) -> None:
         self.environment = environment
+        self._user = user
 
     def read(self, path: AnyPath, offset: int = 0, length: int | None = None) -> bytes:
         """A file's bytes. A range that reaches past the end gives what there is.
@@ -62,7 +64,7 @@ class Files:
             length: The most bytes to pass on, or None for all the rest.
         """
         require_range(offset, 0 if length is None else length)
-        receiver = Receiver(self.environment, path_word(path), f"read {path}")
+        receiver = Receiver(self.environment, path_word(path), f"read {path}", self._user)
         if offset == 0 and length is None:
             receiver.copy(write, None)
         else:
@@ -75,7 +77,7 @@ class Files:
         Args:
             path: The file.
         """
-        receiver = Receiver(self.environment, path_word(path), f"read {path}")
+        receiver = Receiver(self.environment, path_word(path), f"read {path}", self._user)
         receiver.piece(0, 0)
         return receiver.size
 
@@ -86,7 +88,7 @@ class Files:
             path: The file.
             data: Bytes, a binary file, or text, which is written as UTF-8.
         """
-        Sender(self.environment, f"write {path}").replace(_stream_of(data), path_word(path))
+        Sender(self.environment, f"write {path}", user=self._user).replace(_stream_of(data), path_word(path))
 
     def is_directory(self, path: AnyPath) -> bool:
         """False also when nothing is there.
@@ -94,7 +96,7 @@ class Files:
         Args:
             path: What to look at. A link is followed.
         """
-        return bool(run_script(self.environment, f"look at {path}", _IS_DIRECTORY, path=path_word(path)))
+        return bool(self._run(f"look at {path}", _IS_DIRECTORY, path=path_word(path)))
 
     def upload(self, host_path: AnyPath, path: AnyPath, progress: Progress | None = None) -> list[str]:
         """Copies a file to `path`, or into it if it is a directory. A tree's contents are merged into it.
@@ -113,11 +115,13 @@ class Files:
                 from hermes_sdk.files.pack import send_tree, walk
 
                 word = path_word(path)
-                return send_tree(self.environment, action, source, word, walk(source), progress=progress)
+                return send_tree(
+                    self.environment, action, source, word, walk(source), progress=progress, user=self._user
+                )
             if not stat.S_ISREG(status.st_mode):
                 raise FileError(f"Cannot {action}: it is not a regular file.", hint="Save it as one first.")
             with source.open("rb") as file:
-                Sender(self.environment, action, progress, status.st_size).replace(
+                Sender(self.environment, action, progress, status.st_size, self._user).replace(
                     file, path_word(path), name=path_word(f"./{source.name}"), mode=status.st_mode & 0o777
                 )
         return []
@@ -132,13 +136,16 @@ class Files:
         """
         action = f"download {path} to {host_path}"
         with _host_errors(action):
-            if run_script(self.environment, action, MUST_EXIST + _IS_DIRECTORY, path=path_word(path)):
+            if self._run(action, MUST_EXIST + _IS_DIRECTORY, path=path_word(path)):
                 return self._download_tree(path_word(path), Path(host_path), action, progress)
             target = Path(host_path)
             if target.is_dir() or os.fspath(host_path).endswith("/"):
                 target /= posixpath.basename(path)
             self._download_file(path_word(path), target, action, progress)
         return []
+
+    def _run(self, action: str, script: str, **words: object) -> bytes:
+        return run_script(self.environment, action, script, None, self._user, **words)
 
     def _download_file(self, word: str, target: Path, action: str, progress: Progress | None) -> None:
         from hermes_sdk.files.unpack import new_file_at
@@ -147,7 +154,7 @@ class Files:
             raise FileError(
                 f"Cannot {action}: the target is not a regular file.", hint="Name another target."
             )
-        receiver = Receiver(self.environment, word, action)
+        receiver = Receiver(self.environment, word, action, self._user)
         with new_file_at(target) as file:
             receiver.copy(file.write, progress)
             os.fchmod(file.fileno(), (target.stat().st_mode if target.exists() else receiver.mode) & 0o777)
@@ -160,12 +167,11 @@ class Files:
 
         name = unique_name("part")
         with tempfile.TemporaryFile() as archive:
-            with removed_on_failure(self.environment, FIND_SCRATCH, scratch_name=name):
-                made = run_script(
-                    self.environment, action, MAKE_SCRATCH + _ARCHIVE, path=word, scratch_name=name
-                )
-                Receiver(self.environment, path_word(os.fsdecode(made)), action).copy(archive.write, progress)
-            remove_scratch(self.environment, FIND_SCRATCH, scratch_name=name)
+            with removed_on_failure(self.environment, FIND_SCRATCH, self._user, scratch_name=name):
+                made = self._run(action, MAKE_SCRATCH + _ARCHIVE, path=word, scratch_name=name)
+                receiver = Receiver(self.environment, path_word(os.fsdecode(made)), action, self._user)
+                receiver.copy(archive.write, progress)
+            remove_scratch(self.environment, FIND_SCRATCH, self._user, scratch_name=name)
             archive.seek(0)
             try:
                 return unpack(archive, target, without=name)

@@ -49,6 +49,7 @@ def send_tree(
     *,
     first: bytes = b"",
     progress: Callable[[int, int], None] | None = None,
+    user: str | None = None,
 ) -> list[str]:
     """Runs the shell text `first` in `path`, then adds the entries. Returns the names of special files."""
     plan, members, skipped = [first], [], []
@@ -68,7 +69,7 @@ def send_tree(
                 _add(archive, root, name, status)
         total = batch.tell()
         batch.seek(0)
-        sender = Sender(environment, action, progress, total)
+        sender = Sender(environment, action, progress, total, user)
         mode = f"{_directory_mode(root.stat()):o}" if root.exists() else "700"
         sender.process(batch, _UNPACK, path=path, mode=mode, plan_size=plan_size, members=len(members))
     return skipped

@@ -26,10 +26,13 @@ head -c "$length"; }} <"$path"
 class Receiver:
     """Reads one file. `size` and `mode` are as they were at the last piece."""
 
-    def __init__(self, environment: ShellEnvironment, path: str, action: str) -> None:
+    def __init__(
+        self, environment: ShellEnvironment, path: str, action: str, user: str | None = None
+    ) -> None:
         self._environment = environment
         self._path = path
         self._action = action
+        self._user = user
         self.size = 0
         self.mode = 0
 
@@ -64,7 +67,13 @@ class Receiver:
 
     def piece(self, offset: int, length: int) -> bytes:
         answer = run_script(
-            self._environment, self._action, _PIECE, path=self._path, offset=offset, length=length
+            self._environment,
+            self._action,
+            _PIECE,
+            user=self._user,
+            path=self._path,
+            offset=offset,
+            length=length,
         )
         header, _, data = answer.partition(b"\n")
         permissions, size = header.split()
@@ -74,7 +83,9 @@ class Receiver:
 
     def _checksum(self, size: int) -> bytes:
         script = DEFINE_CHECKSUM + 'head -c "$size" <"$path" | checksum'
-        return run_script(self._environment, self._action, script, path=self._path, size=size)
+        return run_script(
+            self._environment, self._action, script, user=self._user, path=self._path, size=size
+        )
 
 
 def require_range(offset: int, length: int) -> None:

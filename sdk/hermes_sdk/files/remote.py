@@ -76,12 +76,17 @@ def _ascii_word(text: str) -> str:
 
 
 def run_script(
-    environment: ShellEnvironment, action: str, script: str, stdin: bytes | None = None, **words: object
+    environment: ShellEnvironment,
+    action: str,
+    script: str,
+    stdin: bytes | None = None,
+    user: str | None = None,
+    **words: object,
 ) -> bytes:
     """The script's output. `words` are shell words that it gets as variables. Fails as "Cannot {action}"."""
     variables = "".join(f"{name}={word}\n" for name, word in words.items())
     request = Request(f"{_PRELUDE}{variables}{script}", TIMEOUT, Capture(_LONGEST_ANSWER), stdin=stdin)
-    done = run_process(environment, action, request)
+    done = run_process(environment, action, request, user)
     if done.exit_code or done.truncated:
         cause = done.stderr[-1000:].decode("utf-8", "replace").strip() or f"exit code {done.exit_code}"
         raise file_error(
@@ -92,10 +97,12 @@ def run_script(
     return done.stdout
 
 
-def run_process(environment: ShellEnvironment, action: str, request: Request) -> ExecResult:
+def run_process(
+    environment: ShellEnvironment, action: str, request: Request, user: str | None = None
+) -> ExecResult:
     """Our own work, which ends with the cancel of the call that it serves."""
     request.internal, request.cancel = True, Cancel(current_cancel())
-    done = runtime_of(environment).exec(request.as_process())
+    done = runtime_of(environment).exec(request.as_process(user))
     if done.cancelled:
         raise Cancelled(f"The call to {action} was cancelled.")
     if done.timed_out:

@@ -71,11 +71,13 @@ class Sender:
         action: str,
         progress: Callable[[int, int], None] | None = None,
         total: int = 0,
+        user: str | None = None,
     ) -> None:
         self._environment = environment
         self._action = action
         self._progress = progress
         self._total = total
+        self._user = user
 
     def replace(self, source: IO[bytes], path: str, *, name: str = "''", mode: int | None = None) -> None:
         """Writes one file atomically. It is called `name` if `path` is a directory; a new one gets `mode`."""
@@ -90,7 +92,7 @@ class Sender:
         words["scratch_name"] = unique_name("part")
         checksum = Checksum()
         data, start = _read_piece(source), locate + prepare
-        with removed_on_failure(self._environment, locate, **words):
+        with removed_on_failure(self._environment, locate, self._user, **words):
             while True:
                 checksum.update(data)
                 last = len(data) < _PIECE_SIZE
@@ -98,7 +100,9 @@ class Sender:
                 if last:
                     script += f'\n( {_VERIFY}{finish} )\nstatus=$?\nrm -rf "$scratch"\nexit "$status"'
                     words["crc"], words["md5"] = checksum.spellings()
-                answer = run_script(self._environment, self._action, script, data or None, **words)
+                answer = run_script(
+                    self._environment, self._action, script, data or None, self._user, **words
+                )
                 if self._progress:
                     self._progress(checksum.size, max(checksum.size, self._total))
                 if last:
@@ -114,16 +118,18 @@ def _read_piece(source: IO[bytes]) -> bytes:
     return bytes(data)
 
 
-def remove_scratch(environment: ShellEnvironment, locate: str, **words: object) -> None:
-    run_script(environment, "remove a temporary file", f'{locate}rm -rf "$scratch"', None, **words)
+def remove_scratch(environment: ShellEnvironment, locate: str, user: str | None, **words: object) -> None:
+    run_script(environment, "remove a temporary file", f'{locate}rm -rf "$scratch"', None, user, **words)
 
 
 @contextmanager
-def removed_on_failure(environment: ShellEnvironment, locate: str, **words: object) -> Iterator[None]:
+def removed_on_failure(
+    environment: ShellEnvironment, locate: str, user: str | None, **words: object
+) -> Iterator[None]:
     unfinished = runtime_of(environment).unfinished
 
     def remove() -> None:
-        remove_scratch(environment, locate, **words)
+        remove_scratch(environment, locate, user, **words)
         unfinished.discard(remove)
 
     unfinished.add(remove)
