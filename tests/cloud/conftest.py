@@ -130,7 +130,6 @@ def create(cloud, provider, task):
 
 
 @pytest.fixture
-def quick_retries(monkeypatch, cloud):
-    for module in ("hermes_core.backends.cloud.account", "hermes_backend_sprites.errors"):
-        if cloud.vendor.backend == "sprites" or "sprites" not in module:
-            monkeypatch.setattr(f"{module}.PAUSES", (0.01, 0.02, 0.04))
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("hermes_sdk.cloud.service.PAUSES", (0.01, 0.02, 0.04))
+    monkeypatch.setattr("hermes_sdk.cloud.environment.OPEN_PAUSES", (0, 0.01, 0.02, 0.04))

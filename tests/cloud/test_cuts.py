@@ -15,7 +15,7 @@ STREAM_CLOSED = {"stream": "error", "data": {"code": "sandbox_stream_closed", "m
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("hermes_core.backends.cloud.stream.LONGEST_PAUSE", 0.05)
+    monkeypatch.setattr("hermes_sdk.cloud.stream.LONGEST_PAUSE", 0.05)
 
 
 def run_through_cuts(environment, service, task, cut, times):
@@ -39,8 +39,8 @@ def test_a_quiet_command_outlives_any_number_of_cuts(create, service, task):
 
 
 def test_output_that_never_comes_back_is_an_error(create, service, task, monkeypatch):
-    monkeypatch.setattr("hermes_core.backends.cloud.stream.PATIENCE_SECONDS", 0)
-    monkeypatch.setattr("hermes_core.backends.cloud.stream.HELD_SECONDS", 1000)
+    monkeypatch.setattr("hermes_sdk.cloud.stream.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("hermes_sdk.cloud.stream.HELD_SECONDS", 1000)
 
     def break_down():
         service.fail("output", "outage")

@@ -12,7 +12,7 @@ BACKENDS = ("modal", "daytona", "vercel_sandbox")
 
 @pytest.fixture
 def quick_renewals(monkeypatch):
-    monkeypatch.setattr("hermes_core.backends.cloud.lease.RENEWALS_PER_LEASE", 6000)
+    monkeypatch.setattr("hermes_sdk.cloud.lease.RENEWALS_PER_LEASE", 6000)
 
 
 def next_notice(environment):

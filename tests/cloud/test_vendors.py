@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from hermes_core.backends.cloud.request import digest
 from hermes_sdk import AuthenticationError, BackendError, ConfigError, ConnectionLost, RateLimited
+from hermes_sdk.cloud.request import digest
 from tests.cloud.standins.base import TOKENS
 from tests.support.machine import write
 
@@ -64,7 +64,7 @@ class TestModal:
         assert "FROM example/tools:1" in service.recipes[spec.image_id]
         assert (spec.resources.milli_cpu, spec.resources.milli_cpu_max) == (1500, 1500)
         assert (spec.resources.memory_mb, spec.resources.memory_mb_max) == (4096, 4096)
-        assert notified == ["Modal cannot apply terminal.container_disk = 20000: it has no such limit."]
+        assert notified == ["Modal cannot apply terminal.container_disk = 20000: it has no such setting."]
 
     def test_a_snapshot_takes_a_new_size_but_not_a_new_image(self, create, service, task):
         first = create(persistent=True, image="example/tools:1", memory=1024)

@@ -13,6 +13,7 @@ from tests.support.machine import REPO
 
 DOCUMENTED = [
     "hermes_sdk",
+    "hermes_sdk.cloud",
     "hermes_sdk.hookspecs",
     "hermes_sdk.host",
     "hermes_sdk.manifest",

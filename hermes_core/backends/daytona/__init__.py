@@ -3,14 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from hermes_core.backends.cloud.provider import CloudProvider
-from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_core.backends import BUILTINS
 from hermes_sdk import ConfigError
-
-if TYPE_CHECKING:
-    from hermes_core.backends.cloud.account import Account
+from hermes_sdk.cloud import Account, CloudProvider, SandboxRequest
+from hermes_sdk.host import install_command
 
 # In MiB.
 DEFAULT_MEMORY = 1024
@@ -25,10 +23,14 @@ class DaytonaProvider(CloudProvider):
     description = "A sandbox in Daytona's cloud that is stopped and resumed by name."
     env_description = "a Daytona sandbox, a Linux system in the cloud"
 
-    extra = "daytona"
+    strip_env_keys = BUILTINS[name].strip_env_keys
     module = "daytona"
     credentials_url = "https://app.daytona.io/dashboard/keys"
     questions: ClassVar[Mapping[str, str]] = {"DAYTONA_API_KEY": "Daytona API key"}
+
+    @property
+    def install_command(self) -> str:
+        return install_command("daytona")
 
     def credentials(self) -> Mapping[str, str]:
         self._check_address()
@@ -40,7 +42,7 @@ class DaytonaProvider(CloudProvider):
             raise self.missing("DAYTONA_PROJECT_ID beside DAYTONA_JWT_TOKEN")
         return {"jwt_token": token, "project_id": project}
 
-    def account(self, credentials: Mapping[str, str]) -> "Account":
+    def account(self, credentials: Mapping[str, str]) -> Account:
         from hermes_core.backends.daytona.account import DaytonaAccount
 
         return DaytonaAccount(credentials)

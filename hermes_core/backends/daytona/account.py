@@ -1,5 +1,6 @@
 """The sandboxes of one Daytona project."""
 
+import hashlib
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -7,16 +8,16 @@ from contextlib import suppress
 from daytona import Daytona, DaytonaConfig
 from daytona import v2 as sdk
 
-from hermes_core.backends.cloud.account import Account, Failure, failure_of_status
-from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest, digest
 from hermes_core.backends.daytona.sandbox import ENDED, DaytonaSandbox
 from hermes_sdk import BackendError, SandboxInfo
+from hermes_sdk.cloud import TASK_LABEL, Account, Failure, SandboxRequest, failure_of_status
 
 PULL_SECONDS = 1800
 
 
 class DaytonaAccount(Account):
     vendor = "Daytona"
+    works_at_exit = False
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
         self._root = Daytona(
@@ -81,7 +82,7 @@ class DaytonaAccount(Account):
     def _register(self, reference: str) -> str:
         """Daytona boots only images that it has imported."""
         images = self._root.v2.images
-        name = f"hermes-{digest(reference)}"
+        name = "hermes-" + hashlib.sha256(ascii((reference,)).encode()).hexdigest()[:20]
         try:
             image = images.get(name, wait="ready", timeout=PULL_SECONDS)
             if image.status == "ready":

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from daytona import v2 as sdk
 
-from hermes_core.backends.cloud.account import Process, Sandbox
-from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_sdk import BackendError, SandboxGone
+from hermes_sdk.cloud import TASK_LABEL, RemoteProcess, Sandbox, SandboxRequest
 
 ENDED = ("destroying", "destroyed")
 BOOT_SECONDS = 300
@@ -36,7 +35,7 @@ class DaytonaSandbox(Sandbox):
             handle.wait(timeout=BOOT_SECONDS)
         self.renew()
 
-    def start(self, argv: list[str]) -> Process:
+    def start(self, argv: list[str]) -> RemoteProcess:
         process = self._handle.process.start(argv=argv, stdin="open")
         cursor = None
 
@@ -49,7 +48,7 @@ class DaytonaSandbox(Sandbox):
                 if event.type == "log" and event.frame.channel == "stdout":
                     yield base64.b64decode(event.frame.data)
 
-        return Process(follow, process.write_stdin, process.close_stdin)
+        return RemoteProcess(follow, process.write_stdin, process.close_stdin)
 
     def running(self) -> bool:
         self._handle.refresh_data()

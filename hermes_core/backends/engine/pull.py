@@ -6,19 +6,17 @@ import signal
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from subprocess import DEVNULL, STDOUT, Popen
+from subprocess import DEVNULL, STDOUT
 
 from hermes_core.backends.engine.checks import sentence
 from hermes_sdk import (
     AuthenticationError,
     BackendError,
     BackendUnavailable,
-    Cancelled,
     ProviderScope,
     RateLimited,
 )
-from hermes_sdk._waiting import POLL_SECONDS, Task, current_cancel, raise_if_cancelled
-from hermes_sdk.host import pause, start_client
+from hermes_sdk.host import pause, start_client, stop_on_cancel
 
 # What docker, podman and apptainer print once the registry has confirmed the image.
 _FOUND = re.compile(r"Pulling from|Getting image source|Copying blob|Converting OCI|Downloading|Using cached")
@@ -52,7 +50,7 @@ class Pull:
     def _lines(self) -> Generator[str, None, None]:
         with start_client(self.argv, self.scope, stdin=DEVNULL, stderr=STDOUT, errors="replace") as client:
             last = failure = ""
-            Task(lambda: _end_if_cancelled(client), "pull", cancel=current_cancel())
+            stop_on_cancel(client)
             try:
                 for line in filter(None, map(str.strip, client.stdout or ())):
                     last = " ".join(line.removeprefix("INFO:").split())
@@ -64,7 +62,7 @@ class Pull:
                 os.killpg(client.pid, signal.SIGTERM)
                 raise
         if client.returncode:
-            raise_if_cancelled()
+            pause(0)  # Raises if a cancel ended the client.
             if not (self.if_short and "short-name" in failure):
                 raise self._error(failure or last)
             yield from self.if_short._lines()
@@ -77,11 +75,3 @@ class Pull:
             hint = f"Check the name in {self.setting}. If it is right, sign in with `{self.login}`."
             return AuthenticationError(message, hint=hint)
         return BackendUnavailable(message, hint=f"Set {self.setting} to an image that this machine can get.")
-
-
-def _end_if_cancelled(client: "Popen[str]") -> None:
-    try:
-        while client.poll() is None:
-            pause(POLL_SECONDS)
-    except Cancelled:
-        os.killpg(client.pid, signal.SIGTERM)

@@ -4,14 +4,12 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from hermes_core.backends.cloud.provider import CloudProvider
-from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_core.backends import BUILTINS
 from hermes_sdk import AuthenticationError, ConfigError
-
-if TYPE_CHECKING:
-    from hermes_core.backends.cloud.account import Account
+from hermes_sdk.cloud import Account, CloudProvider, SandboxRequest
+from hermes_sdk.host import install_command
 
 _WAYS_TO_SIGN_IN = (
     ("token_id", "token_secret"),
@@ -26,13 +24,17 @@ class ModalProvider(CloudProvider):
     description = "A container in Modal's cloud, with its files kept in snapshots."
     env_description = "a Modal sandbox, a Linux container in the cloud"
 
-    extra = "modal"
+    strip_env_keys = BUILTINS[name].strip_env_keys
     module = "modal"
     credentials_url = "https://modal.com/settings/tokens"
     questions: ClassVar[Mapping[str, str]] = {
         "MODAL_TOKEN_ID": "Modal token id",
         "MODAL_TOKEN_SECRET": "Modal token secret",
     }
+
+    @property
+    def install_command(self) -> str:
+        return install_command("modal")
 
     def credentials(self) -> Mapping[str, str]:
         if self.scope.terminal.get("modal_mode") == "managed":
@@ -50,7 +52,7 @@ class ModalProvider(CloudProvider):
                 raise self.missing(*(f"MODAL_{key.upper()}" for key in keys if not found[key]))
         return self._saved_token()
 
-    def account(self, credentials: Mapping[str, str]) -> "Account":
+    def account(self, credentials: Mapping[str, str]) -> Account:
         from hermes_core.backends.modal.account import ModalAccount
 
         return ModalAccount(credentials, self.scope.state_dir(self.name))

@@ -10,21 +10,22 @@ import modal
 from grpclib.exceptions import StreamTerminatedError
 from modal import exception
 
-from hermes_core.backends.cloud.account import Account, Failure
-from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_core.backends.modal.sandbox import MAX_SECONDS, STARTED_TAG, ModalSandbox, watchdog
 from hermes_core.backends.modal.snapshots import Snapshot, SnapshotRecord
 from hermes_sdk import SandboxGone, SandboxInfo
+from hermes_sdk.cloud import TASK_LABEL, Account, Failure, SandboxRequest
 
 APP = "hermes-terminal"
 
 
 class ModalAccount(Account):
     vendor = "Modal"
+    works_at_exit = False
 
     def __init__(self, credentials: Mapping[str, str], records: Path) -> None:
         self._records = records
-        self._client = self.call(lambda: _sign_in(credentials), retry=())  # The SDK tries for a minute.
+        with self.service.typed_errors():  # No retries, since the SDK tries for a minute.
+            self._client = _sign_in(credentials)
 
     @cached_property
     def _app(self) -> modal.App:

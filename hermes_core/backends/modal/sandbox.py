@@ -11,10 +11,9 @@ from collections.abc import Iterator
 import modal
 from modal.stream_type import StreamType
 
-from hermes_core.backends.cloud.account import Process, Sandbox
-from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_core.backends.modal.snapshots import KEPT_SECONDS, Snapshot, SnapshotRecord
 from hermes_sdk import SandboxGone
+from hermes_sdk.cloud import TASK_LABEL, RemoteProcess, Sandbox, SandboxRequest
 
 MAX_SECONDS = 24 * 3600
 SNAPSHOT_SECONDS = 300
@@ -45,7 +44,11 @@ class ModalSandbox(Sandbox):
         self._ends = started + MAX_SECONDS
         self._saved = time.monotonic()
 
-    def start(self, argv: list[str]) -> Process:
+    @property
+    def storage_id(self) -> None:
+        """The files move from sandbox to sandbox, and the record of snapshots tells of a loss."""
+
+    def start(self, argv: list[str]) -> RemoteProcess:
         process = self._handle.exec(*argv, text=False, stderr=StreamType.DEVNULL)
         pending = False
 
@@ -65,7 +68,7 @@ class ModalSandbox(Sandbox):
                 process.stdin.write_eof()
                 process.stdin.drain()
 
-        return Process(follow, send, close_stdin)
+        return RemoteProcess(follow, send, close_stdin)
 
     def running(self) -> bool:
         if self._handle.poll() is not None:

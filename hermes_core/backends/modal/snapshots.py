@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from hermes_sdk import BackendError
-from hermes_sdk._atomic import new_file
+from hermes_sdk.host import replace_file
 
 VERSION = 1
 KEPT_SECONDS = 30 * 24 * 3600
@@ -66,8 +66,7 @@ class SnapshotRecord:
 
     def _write(self, snapshots: list[Snapshot]) -> None:
         record = {"version": VERSION, "snapshots": [asdict(each) for each in snapshots]}
-        with new_file(self._path) as file:
-            file.write(json.dumps(record).encode())
+        replace_file(self._path, json.dumps(record).encode())
 
     def delete(self) -> None:
         self._path.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from hermes_core.backends.engine.paths import host_path
 from hermes_core.backends.engine.recipe import digest
 from hermes_sdk import BackendUnavailable, ProviderScope
-from hermes_sdk._waiting import lock_file
+from hermes_sdk.host import lock_file
 
 
 def state_root(scope: ProviderScope) -> Path:

@@ -7,14 +7,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from hermes_core.backends.cloud.provider import CloudProvider
-from hermes_core.backends.cloud.request import SandboxRequest
+from hermes_core.backends import BUILTINS
 from hermes_sdk import AuthenticationError, Environment
-
-if TYPE_CHECKING:
-    from hermes_core.backends.cloud.account import Account
+from hermes_sdk.cloud import Account, CloudProvider, SandboxRequest
+from hermes_sdk.host import install_command
 
 MEMORY_PER_CPU = 2048
 
@@ -25,7 +23,7 @@ class VercelProvider(CloudProvider):
     description = "A micro virtual machine in Vercel's cloud."
     env_description = "a Vercel Sandbox, a Linux virtual machine in the cloud"
 
-    extra = "vercel"
+    strip_env_keys = BUILTINS[name].strip_env_keys
     module = "vercel.sandbox"
     credentials_url = "https://vercel.com/account/tokens"
     questions: ClassVar[Mapping[str, str]] = {
@@ -33,6 +31,14 @@ class VercelProvider(CloudProvider):
         "VERCEL_TEAM_ID": "Vercel team id",
         "VERCEL_PROJECT_ID": "Vercel project id",
     }
+
+    @property
+    def install_command(self) -> str:
+        return install_command("vercel")
+
+    @property
+    def default_image(self) -> str:
+        return self.scope.terminal.get("vercel_image") or ""
 
     def credentials(self) -> Mapping[str, str]:
         oidc = self._oidc_token()
@@ -46,7 +52,7 @@ class VercelProvider(CloudProvider):
             raise self.missing(*absent)
         return found
 
-    def account(self, credentials: Mapping[str, str]) -> "Account":
+    def account(self, credentials: Mapping[str, str]) -> Account:
         from hermes_core.backends.vercel.account import VercelAccount
 
         # Read again for each request, because the file of an OIDC token is replaced while we run.

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 import httpx2
 from vercel.sandbox import sync as sdk
 
-from hermes_core.backends.cloud.account import Account, Failure, failure_of_status
-from hermes_core.backends.cloud.request import TASK_LABEL, SandboxRequest
 from hermes_core.backends.vercel.sandbox import VercelSandbox
 from hermes_sdk import SandboxInfo
+from hermes_sdk.cloud import TASK_LABEL, Account, Failure, SandboxRequest, failure_of_status
 
 STREAM_CLOSED = "sandbox_stream_closed"
 """Vercel's API has lost its own connection to the sandbox, which may still run."""
@@ -17,7 +16,6 @@ STREAM_CLOSED = "sandbox_stream_closed"
 class VercelAccount(Account):
     vendor = "Vercel"
     text_only = True
-    works_at_exit = True
 
     def __init__(self, credentials: Callable[[], Mapping[str, str]], base_url: str | None) -> None:
         def current() -> sdk.SandboxCredentials:
@@ -43,7 +41,7 @@ class VercelAccount(Account):
             found.destroy(delete_orphan_snapshots=True)
             found = self._create(request)
             session = found.session()
-        sandbox = VercelSandbox(self, found, session, request)
+        sandbox = VercelSandbox(self.service, found, session, request)
         if warning := sandbox.renew():
             notice(warning)
         return sandbox
@@ -94,7 +92,7 @@ class VercelAccount(Account):
         if isinstance(error, sdk.SandboxApiError | sdk.SandboxStreamError) and error.code == STREAM_CLOSED:
             return "outage"
         if isinstance(error, sdk.SandboxApiError):
-            return "gone" if error.status_code == 410 else failure_of_status(error.status_code)
+            return failure_of_status(error.status_code)
         if isinstance(error, httpx2.HTTPError | sdk.SandboxResponseError | BrokenPipeError):
             return "outage"
         return "refused" if isinstance(error, sdk.SandboxError | httpx2.InvalidURL) else None

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from vercel.sandbox import sync as sdk
 
-from hermes_core.backends.cloud.account import Account
+from hermes_sdk.cloud import Service
 
 READ_BYTES = 16384
 READS_PER_PIECE = 256
@@ -27,8 +27,8 @@ _END_OF_PIECE = "!\n"
 
 
 class Relay:
-    def __init__(self, account: Account, session: sdk.SyncSandboxRuntimeSession, argv: list[str]) -> None:
-        self._account = account
+    def __init__(self, service: Service, session: sdk.SyncSandboxRuntimeSession, argv: list[str]) -> None:
+        self._service = service
         self._session = session
         process = session.create_process(
             "sh", ["-c", _START, _HOLD, *argv], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -50,8 +50,8 @@ class Relay:
             yield from self._rest_of_piece()
             if not self._delivered:
                 return
-            # After any other failure it may have started, and two readers would each get part of the output.
-            self._account.call(self._start_piece, retry=("rate",))
+            # Not repeatable: it may have started, and two readers would each get part of the output.
+            self._service.call(self._start_piece)
 
     def _start_piece(self) -> None:
         arguments = ["-c", _PIECE, self._holder, str(READ_BYTES), str(READS_PER_PIECE)]

@@ -8,29 +8,33 @@ import time
 
 from vercel.sandbox import sync as sdk
 
-from hermes_core.backends.cloud.account import Account, Process, Sandbox
-from hermes_core.backends.cloud.request import SandboxRequest
 from hermes_core.backends.vercel.relay import Relay
 from hermes_sdk import SandboxGone
+from hermes_sdk.cloud import RemoteProcess, Sandbox, SandboxRequest, Service
 
 
 class VercelSandbox(Sandbox):
     def __init__(
         self,
-        account: Account,
+        service: Service,
         handle: sdk.SyncSandbox,
         session: sdk.SyncSandboxRuntimeSession,
         request: SandboxRequest,
     ) -> None:
         self.id = session.id
-        self._account = account
+        self._service = service
         self._handle = handle
         self._session = session
         self._request = request
 
-    def start(self, argv: list[str]) -> Process:
-        relay = Relay(self._account, self._session, argv)
-        return Process(relay.follow, relay.stdin.write, relay.stdin.close)
+    @property
+    def storage_id(self) -> str | None:
+        """A sandbox has no id but its name, and a session's changes with every resume."""
+        return str(self._handle.created_at) if self._handle.created_at else None
+
+    def start(self, argv: list[str]) -> RemoteProcess:
+        relay = Relay(self._service, self._session, argv)
+        return RemoteProcess(relay.follow, relay.stdin.write, relay.stdin.close)
 
     def running(self) -> bool:
         if self._session.refresh().status == sdk.SandboxStatus.RUNNING:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from hermes_sdk._waiting import POLL_SECONDS, raise_if_cancelled
-from hermes_sdk.errors import BackendUnavailable, QuotaError
+from hermes_sdk.errors import BackendUnavailable
+from hermes_sdk.host import no_room_for_processes as no_room_for_processes
 from hermes_sdk.shell.frames import OUTPUT, FrameReader, Item, random_tag
 from hermes_sdk.shell.snippets import one_line
 from hermes_sdk.shell.stream import Channel, StreamEnded
@@ -84,10 +85,3 @@ class Connection:
             self.channel.close()
         finally:
             self._on_close()
-
-
-def no_room_for_processes() -> QuotaError:
-    return QuotaError(
-        "The sandbox has reached its limit of processes, so nothing ran.",
-        hint="End some of its processes or sessions, or raise that limit. A session needs 4 to 8.",
-    )

@@ -3,25 +3,35 @@
 import threading
 from collections.abc import Callable
 
-from hermes_sdk import HermesError, SandboxGone
 from hermes_sdk._waiting import Task
+from hermes_sdk.errors import HermesError, SandboxGone
 
 RENEWALS_PER_LEASE = 10
 
 
 class Lease:
-    """Renews in the background. After a crash nothing does, and the vendor ends the sandbox."""
+    """Renews in the background. After a crash nothing does, and the vendor ends the sandbox.
+
+    Args:
+        seconds: How long the sandbox lives after a renewal. It is renewed ten times in that span, so a few
+            renewals may fail. With 0 it never expires, and nothing is renewed.
+        renew: Restarts that time, on a thread of the lease. It may return a warning for the user, such as
+            that the plan's limit is near. Raising `SandboxGone` ends the renewals.
+        warn: Gets the first of each run of warnings and failures. Pass the environment's `notice`.
+    """
 
     def __init__(self, seconds: float, renew: Callable[[], str | None], warn: Callable[[str], None]) -> None:
         self._interval = seconds / RENEWALS_PER_LEASE
         self._renew = renew
         self._warn = warn
         self._released = threading.Event()
-        self._task = Task(self._keep, "lease")
+        self._task = Task(self._keep, "lease") if seconds else None
 
     def release(self) -> None:
+        """Ends the renewals, and waits for one that is under way. Call it in `disconnect`."""
         self._released.set()
-        self._task.finished.wait()
+        if self._task:
+            self._task.finished.wait()
 
     def _keep(self) -> None:
         warned = False

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hermes_sdk import ConfigError
+from hermes_sdk.errors import ConfigError
 
 TASK_LABEL = "hermes-task"
+"""The label that marks a sandbox as ours. Its value is the task id to list it under."""
 SHAPE_LABEL = "hermes-shape"
 
 
@@ -17,7 +18,13 @@ def digest(*values: object) -> str:
 
 
 def sandbox_name(task_id: str) -> str:
-    """A name that every vendor accepts, for any task id. Distinct ids get distinct names."""
+    """A name that every vendor accepts, for any task id. Distinct ids get distinct names.
+
+    It has up to 40 lower-case letters, digits and hyphens, and starts with `hermes-`.
+
+    Args:
+        task_id: The id. A name that this function gave is returned as it is.
+    """
     return (
         task_id if re.fullmatch(r"hermes-[a-z0-9-]{0,32}[a-z0-9]", task_id) else f"hermes-{digest(task_id)}"
     )
@@ -25,23 +32,43 @@ def sandbox_name(task_id: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class SandboxRequest:
-    """An empty image, or a size of 0, leaves the choice to the vendor. Memory and disk are in MiB."""
+    """The sandbox that the settings ask for. An empty image, or a size of 0, leaves the choice to the vendor.
+
+    Attributes:
+        task_id: What `create_environment` was given.
+        name: The sandbox's name at the vendor.
+        image: A reference to a container image.
+        cpu: The number of cores.
+        memory: In MiB.
+        disk: In MiB.
+        persistent: Whether its files outlive clean-up.
+        lease: The seconds after which the vendor is to end it, unless it is renewed.
+        former_shape: A `shape` that an earlier release of the backend recorded for the same settings.
+    """
 
     task_id: str
+    name: str
     image: str
     cpu: float
     memory: int
     disk: int
     persistent: bool
     lease: int
-    """The seconds after which the vendor ends the sandbox, unless it is renewed."""
     former_shape: str = ""
-    """What an earlier release recorded for the same settings."""
 
     @classmethod
     def of(cls, task_id: str, image: str, config: Mapping[str, Any], lease: int) -> "SandboxRequest":
+        """Reads the arguments of `create_environment`.
+
+        Args:
+            task_id: Its `task_id`.
+            image: Its `image`.
+            config: Its `container_config`.
+            lease: The seconds for which the sandbox lives without a renewal.
+        """
         return cls(
             task_id=task_id,
+            name=sandbox_name(task_id),
             image=image,
             cpu=float(config.get("container_cpu") or 0),
             memory=int(config.get("container_memory") or 0),
@@ -51,11 +78,8 @@ class SandboxRequest:
         )
 
     @property
-    def name(self) -> str:
-        return sandbox_name(self.task_id)
-
-    @property
     def shape(self) -> str:
+        """A digest of the image, the size and the persistence."""
         return digest(self.image, self.cpu, self.memory, self.disk, self.persistent)
 
     @property
@@ -65,11 +89,16 @@ class SandboxRequest:
         return {TASK_LABEL: self.task_id if fits else self.name, SHAPE_LABEL: self.shape}
 
     def require_match(self, labels: Mapping[str, str] | None) -> None:
-        """Refuses an existing sandbox that would make a setting untrue."""
+        """Refuses an existing sandbox that would make a setting untrue.
+
+        Args:
+            labels: The labels that it has at the vendor.
+        """
         if (labels or {}).get(SHAPE_LABEL) not in (self.shape, self.former_shape):
             raise self.mismatch()
 
     def mismatch(self) -> ConfigError:
+        """The error for a sandbox of this name that was created with other settings."""
         return ConfigError(
             f"The sandbox {self.name} was created with another image, size or persistence than is set now.",
             hint="Restore the settings, or delete it and its files: "

@@ -2,7 +2,7 @@
 
 Python stops its thread pools before it runs `atexit`. From then on the SDKs that are built on asyncio cannot
 look up a host, and soon they shut down. Cleaning up earlier would take the sandbox from the threads and exit
-handlers that still use it. So a new process, this module, ends the sandbox.
+handlers that still use it. So a new process, which runs `main`, ends the sandbox.
 """
 
 import json
@@ -11,18 +11,16 @@ import pkgutil
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from hermes_core.backends.cloud.request import SandboxRequest
-from hermes_sdk import BackendError, HermesError, ProviderScope, SandboxGone
 from hermes_sdk._waiting import Task
-
-if TYPE_CHECKING:
-    from hermes_core.backends.cloud.account import Account
+from hermes_sdk.cloud.account import Account, end
+from hermes_sdk.cloud.request import SandboxRequest
+from hermes_sdk.errors import BackendError, HermesError, SandboxGone
+from hermes_sdk.scope import ProviderScope
 
 PATIENCE_SECONDS = 20
 
@@ -57,20 +55,28 @@ class Standby:
 
 
 def end_in_a_new_process(
-    provider: type, home: Path, credentials: dict[str, str], request: SandboxRequest, sandbox_id: str
+    provider: type,
+    scope: ProviderScope,
+    credentials: Mapping[str, str],
+    request: SandboxRequest,
+    sandbox_id: str,
 ) -> None:
     """Waits for it. The process has its own session, so it finishes even if we are killed meanwhile."""
     order = {
         "provider": f"{provider.__module__}:{provider.__qualname__}",
-        "home": str(home),
+        "home": str(scope.home),
+        "settings": scope.settings,  # They may say where the credentials are to go.
+        "terminal": scope.terminal,
         "credentials": credentials,
         "request": asdict(request),
         "id": sandbox_id,
     }
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            input=json.dumps(order),
+            [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
+            input=json.dumps(
+                order, default=lambda value: dict(value) if isinstance(value, Mapping) else str(value)
+            ),
             env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
             capture_output=True,
             text=True,
@@ -82,23 +88,22 @@ def end_in_a_new_process(
         reason = done.stderr.strip().rpartition("\n")[2] or f"Its process ended with {done.returncode}."
     except OSError as error:
         reason = str(error)
+    fate = f"runs for up to {request.lease // 60} more minutes" if request.lease else "is still there"
     raise BackendError(
-        f"The sandbox {request.name} was not cleaned up at exit, and runs for up to {request.lease // 60} "
-        f"more minutes. `hermes sandboxes prune` cleans it up. {reason}"
+        f"The sandbox {request.name} was not cleaned up at exit, and {fate}. "
+        f"`hermes sandboxes prune` cleans it up. {reason}"
     )
 
 
-def _main() -> None:
+def main() -> None:
     order = json.load(sys.stdin)
-    provider = pkgutil.resolve_name(order["provider"])().bind(ProviderScope(home=Path(order["home"])))
+    scope = ProviderScope(home=Path(order["home"]), settings=order["settings"], terminal=order["terminal"])
+    provider = pkgutil.resolve_name(order["provider"])().bind(scope)
     request = SandboxRequest(**order["request"])
     try:
         account: Account = provider.account(order["credentials"])
         with closing(account), suppress(SandboxGone):
-            account.end(account.call(lambda: account.rejoin(request, order["id"])), request)
+            sandbox = account.service.call(lambda: account.rejoin(request, order["id"]), repeatable=True)
+            end(account, sandbox, request)
     except HermesError as error:
         sys.exit(" ".join(error.message.split()))
-
-
-if __name__ == "__main__":
-    _main()
