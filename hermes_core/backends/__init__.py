@@ -1,12 +1,24 @@
 """The built-in backends. This table describes them without importing them, as a manifest does a plugin."""
 
+from importlib import import_module
 from typing import NamedTuple
+
+from hermes_sdk import TerminalEnvironmentProvider
 
 
 class Builtin(NamedTuple):
+    """A pluggy plugin with one backend."""
+
     target: str
     """The provider class, as `module:Class`."""
     strip_env_keys: frozenset[str] = frozenset()
+
+    def hermes_terminal_providers(self) -> list[TerminalEnvironmentProvider]:
+        module, _, provider_class = self.target.partition(":")
+        return [getattr(import_module(module), provider_class)()]
+
+    # The mark that `@hookimpl` sets. The decorator would import pluggy at every start.
+    vars(hermes_terminal_providers)["hermes_impl"] = {}  # noqa: RUF012
 
 
 BUILTINS = {

@@ -3,16 +3,15 @@
 import logging
 import threading
 from dataclasses import replace
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hermes_core.backends import BUILTINS
 from hermes_core.compat.profiles import note_profile
 from hermes_core.config import Scope
-from hermes_core.plugins.candidate import Source
+from hermes_core.plugins.candidate import Candidate, Source
 from hermes_core.plugins.discovery import Plugin, find_plugins
 from hermes_core.plugins.info import PluginInfo
-from hermes_core.plugins.loading import Loaded, describe
+from hermes_core.plugins.loading import Loaded, describe, load_builtin
 from hermes_core.plugins.registry import already_loaded, load_once
 from hermes_sdk import PluginError, TerminalEnvironmentProvider
 from hermes_sdk.manifest import Manifest
@@ -49,9 +48,7 @@ class Catalog:
     def provider(self, backend: str) -> TerminalEnvironmentProvider:
         name = backend.strip().lower()
         if name in BUILTINS:
-            module, _, provider_class = BUILTINS[name].target.partition(":")
-            provider: TerminalEnvironmentProvider = getattr(import_module(module), provider_class)()
-            return provider
+            return load_builtin(name)
         plugin = self._owner(name)
         loaded = self._load(plugin)
         if loaded.error:
@@ -136,7 +133,7 @@ class Catalog:
                 logging.getLogger("hermes").warning("%s failed in %s: %s", name, FINISHED, describe(error))
 
     def _implementing(self, hook: str) -> "list[tuple[str, Hooks | str]]":
-        """Each plugin's hooks, or the reason why one that declares the hook did not load."""
+        """In the order of calling: each plugin's hooks, or why one that declares the hook did not load."""
         if (known := self._implementers.get(hook)) is not None:
             return known
         with self._lock:
@@ -149,6 +146,7 @@ class Catalog:
                         found.append((plugin.candidate.name, loaded.hooks))
                     elif declared:
                         found.append((plugin.candidate.name, loaded.error))
+            found.sort(key=lambda entry: 0 if isinstance(entry[1], str) else entry[1].places[hook])
             self._implementers[hook] = found
             return found
 
@@ -230,11 +228,7 @@ class Catalog:
             unhosted=_unhosted(plugin, loaded),
             notes=(
                 *(f"plugin.yaml: {problem}." for problem in manifest.problems if not candidate.error),
-                *(
-                    f"Another copy, in {copy.location}, is not used."
-                    for copy in plugin.copies
-                    if copy.location != candidate.location
-                ),
+                *(_shadows(candidate, copy) for copy in plugin.copies if copy.location != candidate.location),
             ),
         )
 
@@ -248,6 +242,11 @@ def _unhosted(plugin: Plugin, loaded: Loaded) -> tuple[str, ...]:
         f"import of {name}" for name in missing_modules(plugin.survey.imports if plugin.survey else ())
     )
     return tuple(dict.fromkeys([*loaded.context.unhosted, *imports]))
+
+
+def _shadows(used: Candidate, copy: Candidate) -> str:
+    remedy = f"uninstall {used.distribution}" if used.distribution else f"remove {used.location}"
+    return f"Another copy, in {copy.location}, is not used. To use that one, {remedy}."
 
 
 def _may_provide(plugin: Plugin, backend: str) -> bool:

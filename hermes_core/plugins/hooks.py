@@ -22,7 +22,9 @@ class Hooks:
             self._manager.check_pending()
         except pluggy.PluginValidationError as error:
             raise PluginError(f"{error}. The hooks are {', '.join(_NAMES)}.") from error
-        self.names = frozenset(caller.name for caller in self._manager.get_hookcallers(plugin) or ())
+        self.places = {caller.name: _place(caller) for caller in self._manager.get_hookcallers(plugin) or ()}
+        """When each hook is called among those of other plugins: -1 for `tryfirst`, 1 for `trylast`, or 0."""
+        self.names = frozenset(self.places)
         for unmarked in (hook for hook in _NAMES if hook not in self.names and hasattr(plugin, hook)):
             raise PluginError(f"Its {unmarked} lacks the decorator @hookimpl.")
 
@@ -41,3 +43,19 @@ class Hooks:
 
     def finished(self, event: CommandEvent) -> None:
         self._manager.hook.hermes_command_finished(event=event)
+
+
+def _place(caller: pluggy.HookCaller) -> int:
+    implementations = caller.get_hookimpls()
+    if any(each.wrapper or each.hookwrapper for each in implementations):
+        raise PluginError(
+            f"Its {caller.name} is a wrapper, and no plugin may change another's results. "
+            "Make it a plain @hookimpl, with tryfirst or trylast if the order matters."
+        )
+    places = {1 if each.trylast else -1 if each.tryfirst else 0 for each in implementations}
+    if len(places) > 1:
+        raise PluginError(
+            f"Its implementations of {caller.name} differ in tryfirst and trylast, "
+            "but they are called together. Mark them all alike."
+        )
+    return places.pop()

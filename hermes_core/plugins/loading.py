@@ -7,6 +7,7 @@ from functools import reduce
 from types import MappingProxyType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hermes_core.backends import BUILTINS
 from hermes_core.config import Scope
 from hermes_core.plugins.candidate import Candidate, Source
 from hermes_core.plugins.discovery import Plugin
@@ -41,7 +42,7 @@ def load(plugin: Plugin, scope: Scope) -> Loaded:
     try:
         attempt.run()
         with attempt.in_context():
-            providers = _by_name(attempt.offered(), plugin.candidate)
+            providers = _by_name(attempt.offered(), plugin.candidate.name, BUILTIN_BACKEND_NAMES)
         hooks = set(attempt.hooks.names if attempt.hooks else ()) - {"hermes_terminal_providers"}
         if not providers and not hooks:
             raise PluginError("It loaded, but registered no backend.")
@@ -53,6 +54,11 @@ def load(plugin: Plugin, scope: Scope) -> Loaded:
     return Loaded(
         providers=providers, hooks=attempt.hooks, context=attempt.context, secret_keys=attempt.secret_keys()
     )
+
+
+def load_builtin(name: str) -> TerminalEnvironmentProvider:
+    """Its one hook has no arguments and no options, so calling it needs no pluggy manager."""
+    return _by_name(BUILTINS[name].hermes_terminal_providers(), name, BUILTIN_BACKEND_NAMES - {name})[name]
 
 
 class _Attempt:
@@ -130,7 +136,9 @@ def _may_be_hook(target: object, name: str) -> bool:
     return callable(member) and (name.startswith("hermes_") or hasattr(member, "hermes_impl"))
 
 
-def _by_name(offered: list[Any], candidate: Candidate) -> dict[str, TerminalEnvironmentProvider]:
+def _by_name(
+    offered: list[Any], plugin: str, reserved: frozenset[str]
+) -> dict[str, TerminalEnvironmentProvider]:
     providers: dict[str, TerminalEnvironmentProvider] = {}
     for provider in offered:
         if not isinstance(provider, TerminalEnvironmentProvider):
@@ -139,8 +147,8 @@ def _by_name(offered: list[Any], candidate: Candidate) -> dict[str, TerminalEnvi
             )
         if not isinstance(provider.name, str) or not (name := provider.name.strip().lower()):
             raise PluginError(f"A backend's name must be text, not {provider.name!r}.")
-        if name in BUILTIN_BACKEND_NAMES:
-            raise PluginError(f"The plugin {candidate.name} claims the name '{name}', which is reserved.")
+        if name in reserved:
+            raise PluginError(f"The plugin {plugin} claims the name '{name}', which is reserved.")
         providers[name] = provider
     return providers
 

@@ -1,7 +1,10 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hermes_core.backends import BUILTINS
+from hermes_core.plugins.hooks import Hooks
 from hermes_sdk import CommandEvent, CommandRequest, PluginError, Review, Traits
 from hermes_sdk.provider import BUILTIN_BACKEND_NAMES
 from tests.support.machine import write
@@ -118,3 +121,42 @@ def test_an_observer_that_fails_is_logged_and_the_others_still_hear(machine, cat
     install_plugin(machine, "hears", hook("hermes_command_finished", "open(event.verdict, 'w').close()"))
     catalog().finished(CommandEvent(REQUEST, "allowed"))
     assert (machine.work / "allowed").exists() and "fails failed" in caplog.text
+
+
+@pytest.mark.parametrize("name", BUILTINS)
+def test_a_built_in_is_a_pluggy_plugin_like_any_other(catalog, name):
+    [provider] = Hooks(name, BUILTINS[name]).providers()
+    assert provider.name == name and type(catalog().provider(name)) is type(provider)
+
+
+def test_a_command_on_a_built_in_imports_neither_pluggy_nor_another_backend(machine):
+    done = machine.hermes("run", "true", env={"PYTHONVERBOSE": "1"})
+    imported = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
+    modules = {builtin.target.partition(":")[0] for builtin in BUILTINS.values()}
+    assert imported & {"pluggy", *modules} == {"hermes_core.backends.local"}
+
+
+def test_tryfirst_and_trylast_order_the_hooks_of_different_plugins(machine, catalog):
+    for name, option in {"a": "trylast=True", "b": "", "c": "tryfirst=True"}.items():
+        source = hook("hermes_review_command", f"return Review('ask', {name!r})")
+        source += hook("hermes_command_finished", f"with open('heard', 'a') as file: file.write({name!r})")
+        install_plugin(machine, name, source.replace("@hookimpl", f"@hookimpl({option})"))
+    assert [review.reason for review in catalog().review(REQUEST)] == ["c", "b", "a"]
+    catalog().finished(CommandEvent(REQUEST, "allowed"))
+    assert (machine.work / "heard").read_text() == "cba"
+
+
+@pytest.mark.parametrize("option", ["wrapper", "hookwrapper"])
+def test_a_wrapper_is_refused_and_cannot_lift_anothers_denial(machine, catalog, option):
+    review = "hermes_review_command"
+    wrapper = hook(review, "yield; return []").replace("@hookimpl", f"@hookimpl({option}=True)")
+    install_plugin(machine, "wraps", wrapper, {"hooks": [review], "strip_env_keys": []})
+    install_plugin(machine, "denies", hook(review, "return Review('deny', 'no')"))
+    assert "hermes_review_command is a wrapper" in catalog().plugin("wraps").error
+    assert [review.decision for review in catalog().review(REQUEST)] == ["deny", "ask"]
+
+
+def test_one_hook_cannot_be_both_first_and_last(machine, catalog):
+    late = "@hookimpl(specname='hermes_command_finished', trylast=True)\ndef late(event): pass\n"
+    install_plugin(machine, "box", hook("hermes_command_finished", "pass") + late)
+    assert "Mark them all alike" in catalog().plugin("box").error
