@@ -14,7 +14,7 @@ from hermes_core.diagnostics import BackendRow, backend_rows
 def backends(
     ctx: typer.Context, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
-    """List the backends, and whether each is ready. Creates no sandbox."""
+    """List the backends, whether each is ready, and what each can do. Creates no sandbox."""
     rows = backend_rows(announced(resolve(ctx.obj)))
     if as_json:
         print_json([row.as_dict() for row in rows])
@@ -24,13 +24,14 @@ def backends(
 
 def print_backends(rows: Iterable[BackendRow]) -> None:
     print_table(
-        ("", "Backend", "Status", "Source", "Detail"),
+        ("", "Backend", "Status", "Source", "Capabilities", "Detail"),
         (
             (
                 "*" * row.active,
                 row.name,
                 row.status if row.allowed else "not allowed",
                 row.source,
+                row.abilities,
                 row.detail or row.description,
             )
             for row in rows

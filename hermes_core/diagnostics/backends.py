@@ -1,6 +1,7 @@
 """Each backend's state, found without creating a sandbox."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,9 +11,11 @@ from hermes_core.config.secrets import hide
 from hermes_core.diagnostics.findings import Finding
 from hermes_core.diagnostics.parallel import Late, ask_each
 from hermes_core.diagnostics.readiness import CHECK_SECONDS, assess, obstacle, probe
-from hermes_core.plugins import Catalog, discover
+from hermes_core.plugins import Catalog, PluginInfo, discover
+from hermes_core.policy.paths import runs_on_host
 from hermes_core.sessions.backend import Backend, bind_backend
 from hermes_sdk import ConfigError, TerminalEnvironmentProvider
+from hermes_sdk.provider import declared_capabilities
 from hermes_sdk.traits import Traits
 
 PROBE_SECONDS = 8.0
@@ -29,12 +32,20 @@ class BackendRow:
     active: bool
     traits: dict[str, Any] | None = None
     """None when the provider could not be had."""
+    capabilities: list[str] = field(default_factory=list)
+    """The values of the `Capability` members that it declares."""
+    fresh: bool = False
+    """It can give a session a sandbox of its own."""
     setup_instructions: list[str] = field(default_factory=list)
     source: str
     allowed: bool
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    @property
+    def abilities(self) -> str:
+        return ", ".join([*self.capabilities, *["fresh"] * self.fresh])
 
 
 def backend_rows(
@@ -52,16 +63,7 @@ def backend_rows(
         for name in info.backends:
             sources.setdefault(name, f"plugin {info.name}")
     names = [name for name in catalog.backend_names() if builtins or name not in BUILTINS]
-    rows = {
-        name: BackendRow(
-            name=name,
-            label=name,
-            active=name == active,
-            source=sources.get(name, ""),
-            allowed=scope.allows(name),
-        )
-        for name in [*names, active]
-    }
+    rows = {name: _blank(scope, name, sources.get(name, "")) for name in [*names, active]}
 
     bound: dict[str, Backend] = {}
 
@@ -105,15 +107,36 @@ def backend_rows(
     return [replace(row, detail=hide(row.detail, secrets)) for row in finished.values()]
 
 
+def described_backends(scope: Scope, catalog: Catalog, plugin: PluginInfo) -> list[BackendRow]:
+    """What the backends of a plugin that loaded say of themselves. None is probed, so none has a status."""
+
+    def describe(name: str) -> BackendRow:
+        provider = catalog.provider(name)
+        with suppress(ConfigError):
+            provider = bind_backend(scope, catalog, name).provider
+        return _described(_blank(scope, name, f"plugin {plugin.name}"), provider, Traits.of(provider))
+
+    names = plugin.backends if plugin.status == "enabled" else ()
+    answers = ask_each(describe, dict.fromkeys(names, PROBE_SECONDS))
+    return [answer for answer in answers.values() if isinstance(answer, BackendRow)]
+
+
 def known_secrets(scope: Scope, catalog: Catalog) -> list[str]:
     """A plugin's error text may quote a credential."""
     return scope.secret_values(catalog.secret_keys())
+
+
+def _blank(scope: Scope, name: str, source: str) -> BackendRow:
+    active = name == scope.get("terminal.backend")
+    return BackendRow(name=name, label=name, active=active, source=source, allowed=scope.allows(name))
 
 
 def _described(row: BackendRow, provider: TerminalEnvironmentProvider, traits: Traits) -> BackendRow:
     return replace(
         row,
         traits=traits.as_dict(),
+        capabilities=sorted(capability.value for capability in declared_capabilities(provider)),
+        fresh=traits.session_isolated_when_nonpersistent and not runs_on_host(traits),
         label=str(provider.display_name),
         description=str(provider.description),
         setup_instructions=_lines(provider.setup_instructions()),

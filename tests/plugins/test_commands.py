@@ -1,7 +1,9 @@
 import json
+import re
 
 import yaml
 
+from hermes_sdk import Capability
 from tests.support.machine import write
 from tests.support.plugins import AGENT, BY_REGISTER, directory_plugin, install_plugin, provider_source
 
@@ -105,3 +107,34 @@ def test_show_gives_settings_and_keeps_a_plugins_text_as_text(machine):
     shown = machine.hermes("plugins", "show", "box").stdout
     assert "plugins.entries.box.settings.size (int, default 2)" in shown and "BOX_TOKEN (secret)" in shown
     assert "[red]\\x1b[2J" in shown and "[red]\\x1b[2J" in machine.hermes("plugins", "list").stdout
+
+
+def test_enable_says_that_a_directory_is_shadowed_by_an_installed_plugin(machine):
+    install_plugin(machine, "box", provider_source("box"))
+    directory = directory_plugin(machine, "box", provider_source("box"), enabled=False)
+    done = machine.hermes("plugins", "enable", "box")
+    assert done.returncode == 0
+    assert f"in {directory}, is not used. To use that one, uninstall hermes-backend-box" in done.stderr
+
+
+def test_show_and_backends_give_every_declared_capability(machine):
+    members = {"session_isolated_when_nonpersistent": True, "capabilities": "ALL"}
+    source = provider_source("box", **members).replace("'ALL'", "frozenset(Capability)")
+    install_plugin(machine, "box", "from hermes_sdk import Capability\n" + source)
+    install_plugin(machine, "plain", provider_source("plain"))
+    values = sorted(capability.value for capability in Capability)
+    text = ", ".join([*values, "fresh"])
+
+    shown = json.loads(machine.hermes("plugins", "show", "box", "--json").stdout)
+    assert (shown["capabilities"], shown["fresh"]) == ({"box": values}, {"box": True})
+    assert f"box: {text}\n" in machine.hermes("plugins", "show", "box").stdout
+    assert "plain: none\n" in machine.hermes("plugins", "show", "plain").stdout
+
+    rows = {row["name"]: row for row in json.loads(machine.hermes("backends", "--json").stdout)}
+    assert (rows["box"]["capabilities"], rows["box"]["fresh"]) == (values, True)
+    assert (rows["plain"]["capabilities"], rows["plain"]["fresh"], rows["local"]["fresh"]) == (
+        [],
+        False,
+        False,
+    )
+    assert re.search(f"plugin box +{text} ", machine.hermes("backends").stdout)

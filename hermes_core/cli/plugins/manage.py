@@ -29,10 +29,18 @@ def list_plugins(ctx: typer.Context, as_json: Json = False) -> None:
 
 
 def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
-    """Show a plugin's backends, hooks, settings and credentials."""
-    plugin = discover(resolve(ctx.obj)).plugin(name)
+    """Show a plugin's backends with their capabilities, and its hooks, settings and credentials."""
+    from hermes_core.diagnostics.backends import described_backends
+
+    scope = resolve(ctx.obj)
+    catalog = discover(scope)
+    plugin = catalog.plugin(name)
+    rows = described_backends(scope, catalog, plugin)
     if as_json:
-        print_json(plugin.as_dict())
+        capabilities = {row.name: row.capabilities for row in rows}
+        print_json(
+            plugin.as_dict() | {"capabilities": capabilities, "fresh": {r.name: r.fresh for r in rows}}
+        )
         return
     fields: dict[str, list[str]] = {
         "Name": [plugin.name],
@@ -43,6 +51,7 @@ def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
         "Status": [plugin.status],
         "Error": [plugin.error or ""],
         "Backends": [", ".join(plugin.backends)],
+        "Capabilities": [f"{row.name}: {row.abilities or 'none'}" for row in rows],
         "Hooks": [", ".join(plugin.hooks)],
         "Credentials": [", ".join(sorted(plugin.secret_keys))],
         "Settings": _settings(plugin),
@@ -51,7 +60,7 @@ def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
     }
     for label, values in fields.items():
         for line in "\n".join(values).splitlines():
-            print(f"{label:<13}{printable(line)}")
+            print(f"{label:<14}{printable(line)}")
             label = ""
 
 
@@ -65,6 +74,8 @@ def enable(ctx: typer.Context, name: Name) -> None:
     if plugin.source != Source.NATIVE or not scope.leaf("plugins.enabled").pinned:
         _add(scope, "plugins.enabled", plugin.name)
     plugin = discover(resolve(ctx.obj)).plugin(name)
+    for note in plugin.notes:
+        warn(note)
     if plugin.status == "failed":
         raise PluginError(
             f"The plugin {plugin.name} is enabled, but fails to load: {plugin.error}",

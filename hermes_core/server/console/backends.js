@@ -85,6 +85,7 @@ function showDetail(backend, pinned) {
       muted(backend.description),
     ),
     backend.detail && element("p", { className: `state ${backend.status}` }, advice(backend.detail)),
+    backend.traits && element("div", {}, element("h4", {}, "Capabilities"), capabilities(backend)),
     backend.traits && element("div", {}, element("h4", {}, "Flags"), flags(backend.traits)),
     help.length && element("div", {}, element("h4", {}, "Set-up"), element("div", { className: "help" }, ...help)),
     element(
@@ -95,6 +96,11 @@ function showDetail(backend, pinned) {
     ),
   ];
   byId("backend-detail").replaceChildren(...parts.filter(Boolean));
+}
+
+function capabilities({ capabilities: declared = [], fresh }) {
+  const names = fresh ? [...declared, "fresh"] : declared;
+  return element("p", { className: "capabilities" }, names.join(", ") || "None declared");
 }
 
 function flags(traits) {
