@@ -2,9 +2,10 @@
 
 A frame is a letter, the child's number and the payload's length in 8 hex digits each, and the payload.
 
-To the sandbox: W how to sweep, O open, I input, C close the input, A credit for output, S start a sweep of
-another child, K kill the group, F forget, Q quit.
-From it: 1 and 2 output, A credit for input, X exit code, E end of the output, N could not start, Q done.
+To the sandbox: W how to sweep, O open, T connect to a port, I input, C close the input, A credit for output,
+S start a sweep of another child, K kill the group or drop the connection, F forget, Q quit.
+From it: 1 and 2 output, A credit for input, X exit code or how a connection failed, E end of the output,
+N could not start, Q done.
 """
 
 import binascii
@@ -27,8 +28,9 @@ from hermes_sdk.shell.stream import StreamEnded
 
 PIECE = 1 << 18
 _INPUT_WINDOW, _OUTPUT_WINDOW = 4 << 20, 2 << 20
-_LONGEST_BACKLOG = 4 * _OUTPUT_WINDOW
-"""A child's last output may overrun its window. Anything beyond this is not our multiplexer's doing."""
+_PORT_WINDOW = 1 << 19
+_FRAME_COST = 100
+"""What a frame takes of its window beside its payload, so that tiny frames cannot fill the host's memory."""
 _HEADER = re.compile(rb"([12AXENQ])([0-9a-f]{8})(000[01][0-9a-f]{4})")
 _HEADER_SIZE = 17
 
@@ -40,7 +42,7 @@ def boot_code(text_only: bool) -> str:
         "hermes_has_room 4 || { printf '\\036%sHfull 0\\037' \"$hs_tag\"; exit; }; "
         f"perl -MFcntl -e1 2>/dev/null && PERL_BADLANG=${{PERL_BADLANG-00}} HERMES_MULTIPLEXER={program} "
         "exec perl -e 'eval delete $ENV{HERMES_MULTIPLEXER}' "
-        f'"$hs_tag" {text_only:d} {_INPUT_WINDOW} {_OUTPUT_WINDOW}; '
+        f'"$hs_tag" {text_only:d} {_INPUT_WINDOW} {_OUTPUT_WINDOW} {_FRAME_COST}; '
     )
 
 
@@ -59,6 +61,11 @@ class Multiplexer:
     def open(self, argv: Sequence[str], command_id: str = "", setup: str = "", *then: Item) -> "Child":
         """Starts a child. The frames in `then` go with it, which saves a round trip."""
         return self._start((b"O", to_bytes("\0".join((command_id, setup, *argv)))), *then)
+
+    def connect(self, port: int) -> "Child":
+        """Connects to a port on the sandbox's loopback."""
+        child = Child(self, next(self._numbers), _PORT_WINDOW, _PORT_WINDOW, overrun=PIECE)
+        return self._start((b"T", b"%d %d" % (port, _PORT_WINDOW)), child=child)
 
     def sweep(self, target: "Child") -> "Child":
         """Starts a child that ends another, with all that it started."""
@@ -93,8 +100,9 @@ class Multiplexer:
         self._reader.finished.wait()
         self._connection.close()
 
-    def _start(self, *frames: Item) -> "Child":
-        child = Child(self, next(self._numbers))
+    def _start(self, *frames: Item, child: "Child | None" = None) -> "Child":
+        # A process's last output may overrun its window by what its pipes hold.
+        child = child or Child(self, next(self._numbers), _INPUT_WINDOW, _OUTPUT_WINDOW, 3 * _OUTPUT_WINDOW)
         self._children[child.number] = child
         self.send(child.number, *frames)
         return child
@@ -131,14 +139,16 @@ class Multiplexer:
 
 
 class Child:
-    """One process below the multiplexer. It is also a `Channel`, so a shell can run in it."""
+    """One process or connection below the multiplexer. It is also a `Channel`, so a shell can run in it."""
 
-    def __init__(self, multiplexer: Multiplexer, number: int) -> None:
+    def __init__(self, multiplexer: Multiplexer, number: int, room: int, window: int, overrun: int) -> None:
         self.number = number
+        self._window = window
+        self._longest_backlog = window + overrun
         self._multiplexer = multiplexer
         self._frames: queue.SimpleQueue[Item] = queue.SimpleQueue()
         self._delivered = self._taken = self._credited = 0
-        self._room = _INPUT_WINDOW
+        self._room = room
         self._credit = threading.Condition()
         self._over = False
         self._errors = b""
@@ -151,9 +161,9 @@ class Child:
                 self._over |= kind != b"A"
                 self._credit.notify_all()
         if kind != b"A":
-            self._delivered += len(payload) or 1
+            self._delivered += len(payload) + _FRAME_COST
             self._frames.put((kind, payload))
-        if kind and self._delivered - self._taken > _LONGEST_BACKLOG:
+        if kind and self._delivered - self._taken > self._longest_backlog:
             raise StreamEnded("the sandbox sent more than it was asked for")
 
     def next_frame(self, timeout: float) -> Item | None:
@@ -166,8 +176,8 @@ class Child:
             return None
         if kind == b"N":
             raise _could_not_start(payload.decode("utf-8", "replace"))
-        self._taken += len(payload)
-        if (owed := self._taken - self._credited) >= _OUTPUT_WINDOW // 4:
+        self._taken += len(payload) + _FRAME_COST
+        if (owed := self._taken - self._credited) >= self._window // 4:
             self._credited = self._taken
             self.send(b"A", b"%d" % owed)
         return kind, payload

@@ -2,11 +2,12 @@
 
 import subprocess
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
-from hermes_sdk._waiting import Holding, Task
-from hermes_sdk.errors import BackendError, BackendUnavailable, ConnectionLost, HermesError
+from hermes_sdk._waiting import Holding, Task, cancel_of
+from hermes_sdk.errors import BackendError, BackendUnavailable, Cancelled, ConnectionLost, HermesError
 from hermes_sdk.processes.multiplexed import MultiplexedRunner
 from hermes_sdk.processes.multiplexer import Multiplexer, boot_code
 from hermes_sdk.runtime.base import Runtime, Vendor
@@ -22,6 +23,7 @@ from hermes_sdk.shell.snippets import sweep_script
 from hermes_sdk.shell.state import Variables
 from hermes_sdk.shell.stream import Base64Channel, Channel, PumpedChannel, Stream, StreamEnded
 
+T = TypeVar("T")
 MAY_HAVE_RUN = "The command may have run, and was not repeated."
 _RECONNECTED = (
     "The connection was opened again. The shell's state is kept, but what ran over the old one has ended."
@@ -184,6 +186,26 @@ class StreamRuntime(Runtime[StreamVendor]):
         if spare:
             spare.close()
         super()._drop_runner()
+
+    # Connections that outlast a call
+
+    def open_beside(self, use: Callable[[Multiplexer | Connection], T]) -> T | None:
+        """Hands over the multiplexer, or else a new stream. None where the sandbox offers neither."""
+        opened: list[T] = []
+
+        def work(request: Request) -> Outcome:
+            try:
+                if runner := self._runner_beside():
+                    way = runner.multiplexer if isinstance(runner, MultiplexedRunner) else self._connect()
+                    opened.append(use(way))
+            except StreamEnded as ended:
+                raise self._explain(ended) from ended.cause
+            return Outcome("exited")
+
+        request = Request("", STOP_SECONDS, Capture(0), cancel=cancel_of(None), internal=True)
+        if self._attend(request, work).ending == "cancelled":
+            raise Cancelled("The call was cancelled.")
+        return opened[0] if opened else None
 
     # Streams
 

@@ -1,6 +1,6 @@
 # Runs many processes over one stream. processes/multiplexer.py is the other end, and lists the frames.
 use Fcntl;
-my ($tag, $as_text, $input_window, $output_window) = @ARGV;
+my ($tag, $as_text, $input_window, $output_window, $frame_cost) = @ARGV;
 my (%children, $sweep, $mark);
 my ($received, $nap) = ("", 1);
 delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "00";
@@ -72,8 +72,48 @@ sub start {
   }
   $children{$id} = {
     pid => $pid, command_id => $command_id, pipes => \@ours, room => $output_window,
-    unsent => ["", "", "", $setup], closing => [0, 0, 0, 1],
+    unsent => ["", "", "", $setup], closing => [0, 0, 0, 1], window => $input_window,
   };
+}
+
+# A connection to a port of the sandbox is a child with no process, whose input and output are one socket.
+sub connect_to {
+  my ($id, $port, $window) = @_;
+  eval { require Socket } or return put("N", $id, "its perl has no module Socket");
+  my @places = (
+    [Socket::AF_INET(), Socket::pack_sockaddr_in($port, Socket::INADDR_LOOPBACK())],
+    [Socket::AF_INET6(), Socket::pack_sockaddr_in6($port, Socket::IN6ADDR_LOOPBACK())],
+  );
+  for my $place (@places) {
+    socket(my $socket, $place->[0], Socket::SOCK_STREAM(), 0) or $!{EMFILE} ? return put("N", $id, "$!") : next;
+    binmode $socket;
+    fcntl $socket, F_SETFL, O_NONBLOCK;
+    setsockopt $socket, Socket::IPPROTO_TCP(), Socket::TCP_NODELAY(), 1;
+    connect $socket, $place->[1] or $!{EINPROGRESS} or next;
+    # Loopback answers at once, unless the server's backlog is full.
+    vec(my $writable = "", fileno $socket, 1) = 1;
+    select undef, $writable, undef, 0.02;
+    next if unpack "i", getsockopt $socket, Socket::SOL_SOCKET(), Socket::SO_ERROR();
+    return $children{$id} = {
+      socket => 1, pipes => [$socket, $socket], room => $window, unsent => [""], window => $window,
+    };
+  }
+  put("X", $id, "refused");
+  put("E", $id, "");
+}
+
+sub close_input {
+  my ($child, $n) = @_;
+  shutdown $child->{pipes}[$n], 1 if $child->{socket};
+  undef $child->{pipes}[$n];
+}
+
+# After an error of a read or a write.
+sub has_failed {
+  my ($id, $child) = @_;
+  return if $!{EAGAIN} || $!{EINTR};
+  put("X", $id, "reset") if $child->{socket};
+  1;
 }
 
 sub from_base64 {
@@ -88,11 +128,13 @@ sub obey {
   quit() if $kind eq "Q";
   return ($mark, $sweep) = split /\0/, $data if $kind eq "W";
   return start($id, split /\0/, $data) if $kind eq "O";
+  return connect_to($id, split " ", $data) if $kind eq "T";
   if ($kind eq "S") {
     my $target = $children{$data} or return put("N", $id, "");
     return start($id, "", "", "sh", "-c", $sweep, "sh", $target->{command_id}, $target->{pid} || ());
   }
   my $child = $children{$id} or return;
+  return delete $children{$id} if $kind eq "K" && $child->{socket};
   $child->{unsent}[0] .= $data if $kind eq "I" && $child->{pipes}[0];
   $child->{room} += $data if $kind eq "A";
   kill "KILL", -$child->{pid}, $child->{pid} if $kind eq "K" && $child->{pid};
@@ -103,9 +145,9 @@ sub obey {
 sub feed {
   my ($id, $child, $n) = @_;
   my $size = syswrite $child->{pipes}[$n], $child->{unsent}[$n], 65536;
-  return $!{EAGAIN} || $!{EINTR} || undef $child->{pipes}[$n] unless defined $size;
+  return has_failed($id, $child) && undef $child->{pipes}[$n] unless defined $size;
   substr $child->{unsent}[$n], 0, $size, "";
-  return if $n || ($child->{taken} += $size) < $input_window / 4;
+  return if $n || ($child->{taken} += $size) < $child->{window} / 4;
   put("A", $id, delete $child->{taken});
 }
 
@@ -115,12 +157,12 @@ sub relay {
   my $pipe = $child->{pipes}[$n] or return;
   my $size = sysread $pipe, my $data, 65536;
   if (!$size) {
-    undef $child->{pipes}[$n] if defined $size;
+    undef $child->{pipes}[$n] if defined $size || has_failed($id, $child);
     $nap = 0.0002;
     return;
   }
   return 1 if $child->{forgotten};
-  $child->{room} -= $size;
+  $child->{room} -= $size + $frame_cost;
   put($n, $id, $data);
   1;
 }
@@ -134,7 +176,7 @@ while (1) {
       my $pipe = $child->{pipes}[$n] or next;
       if ($n % 3) { vec($readable, fileno $pipe, 1) = $child->{room} > 0 || $child->{forgotten} ? 1 : 0 }
       elsif (length $child->{unsent}[$n]) { vec($writable, fileno $pipe, 1) = 1 }
-      elsif ($child->{closing}[$n]) { undef $child->{pipes}[$n] }
+      elsif ($child->{closing}[$n]) { close_input($child, $n) }
     }
   }
   # A child's end may come just before the wait, so the wait is short after its output has ended.
@@ -155,7 +197,7 @@ while (1) {
     }
     next if $child->{pid} || $child->{pipes}[1] || $child->{pipes}[2];
     put("E", $id, "") unless $child->{ended}++;
-    delete $children{$id} if $child->{forgotten};
+    delete $children{$id} if $child->{forgotten} && !($child->{socket} && $child->{pipes}[0]);
   }
   next unless vec $readable, 0, 1;
   my $size = sysread STDIN, $received, 262144, length $received;
