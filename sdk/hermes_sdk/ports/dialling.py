@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol, cast
 
+from hermes_sdk._awaiting import OrAsync, awaited
 from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import Unsupported
 from hermes_sdk.ports.relays import MultiplexedPort, SocketPort, StreamPort, tool_for_ports
@@ -21,14 +22,14 @@ _NO_HALF_CLOSE = (
 class PortStream(Stream, Protocol):
     """One TCP connection to a server in the sandbox. `close` may come from another thread than `read`."""
 
-    def close_input(self) -> None:
+    def close_input(self) -> OrAsync:
         """Tells the server that no more is sent. What it answers is still read."""
 
 
 class NativePorts(Protocol):
     """What an environment has when its provider declares `Capability.PORTS`."""
 
-    def open_port(self, port: int) -> PortStream:
+    def open_port(self, port: int) -> PortStream | OrAsync:
         """Connects to a port on the sandbox's loopback, without making it public.
 
         Raise `ConnectionRefusedError` when nothing listens there.
@@ -44,7 +45,7 @@ class Dialler:
         self._native = cast(NativePorts, environment) if Capability.PORTS in capabilities else None
 
     def require(self) -> None:
-        """Raises `Unsupported` unless `dial` can work. It makes no connection, which a server might notice."""
+        """Raises `Unsupported` unless `dial` can work. It makes no connection to the server."""
         runtime = self._runtime
         if self._native:
             if not callable(getattr(self._native, "open_port", None)):
@@ -54,7 +55,8 @@ class Dialler:
             return
         if not isinstance(runtime, StreamRuntime) or runtime.own_execute:
             raise self._unsupported(
-                "it only runs commands to their end", "Use a backend that keeps a stream open, such as docker."
+                "it only runs commands to their end",
+                "Use a backend that keeps a stream open, such as docker.",
             )
         if runtime.vendor.on_host:
             return
@@ -67,7 +69,8 @@ class Dialler:
     def dial(self, port: int) -> PortStream:
         runtime = self._runtime
         if self._native:
-            return self._native.open_port(port)
+            native: PortStream = awaited(self._native.open_port(port))
+            return native
 
         def connect(way: Multiplexer | Connection) -> PortStream:
             if isinstance(way, Multiplexer):

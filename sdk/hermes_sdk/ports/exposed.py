@@ -10,10 +10,12 @@ from functools import partial
 from typing import Self
 
 from hermes_sdk import _forks
-from hermes_sdk._waiting import Task
+from hermes_sdk._awaiting import awaited
+from hermes_sdk._waiting import Task, Waiting
 from hermes_sdk.errors import Cancelled, HermesError, QuotaError
 from hermes_sdk.ports.dialling import PortStream
 from hermes_sdk.ports.relays import PIECE
+from hermes_sdk.shell.request import STOP_SECONDS
 from hermes_sdk.shell.stream import StreamEnded
 
 MAX_CONNECTIONS = 128
@@ -29,7 +31,9 @@ class ExposedPort:
         host_port: The port on the host's 127.0.0.1.
     """
 
-    def __init__(self, _port: int, _dial: Callable[[int], PortStream], _tell: Callable[[str], object]) -> None:
+    def __init__(
+        self, _port: int, _dial: Callable[[int], PortStream], _tell: Callable[[str], object]
+    ) -> None:
         self.port = _port
         self._dial, self._tell = _dial, _tell
         self._room = threading.Semaphore(MAX_CONNECTIONS)
@@ -86,7 +90,7 @@ class ExposedPort:
                     self._closing.wait(_LOOK_SECONDS)
                 continue
             self._connections.add(connection)
-            Task(partial(self._serve, connection), "port", cancel=self._closing)
+            Task(partial(self._serve, connection), "port", cancel=connection.aborted)
         _forks.forget(self._listener.fileno())
         self._listener.close()
 
@@ -106,13 +110,13 @@ class ExposedPort:
 
 
 class _Connection:
-    """Each direction has a thread, and ends by itself. A failure is a reset, so it never looks like an end."""
+    """Each direction has a thread, and ends by itself. A failure reaches the client as a reset."""
 
     def __init__(self, client: socket.socket) -> None:
         client.settimeout(_LOOK_SECONDS)
         self._client = client
         self._stream: PortStream | None = None
-        self._aborted = False
+        self.aborted = threading.Event()
         self._lock = threading.Lock()
         _forks.keep_from_children(client.fileno())
 
@@ -121,16 +125,16 @@ class _Connection:
         try:
             self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._stream = stream = dial()
-            if self._aborted:
+            if self.aborted.is_set():
                 raise ConnectionAbortedError
-            upload = Task(partial(self._upload, stream), "port")
-            while data := stream.read():
+            upload = Task(partial(self._upload, stream), "port", cancel=self.aborted)
+            while data := awaited(stream.read()):
                 self._send(memoryview(data))
-            if not self._aborted:
+            if not self.aborted.is_set():
                 with suppress(OSError):  # the client has gone already
                     self._client.shutdown(socket.SHUT_WR)
         except BaseException:
-            aborted = self._aborted
+            aborted = self.aborted.is_set()
             self.abort()
             if not aborted:
                 raise
@@ -143,7 +147,7 @@ class _Connection:
                 self._client.close()
 
     def abort(self) -> None:
-        self._aborted = True
+        self.aborted.set()
         with self._lock, suppress(OSError):
             self._client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self._client.shutdown(socket.SHUT_RD)  # wakes the upload, and tells the client of no clean end
@@ -151,7 +155,7 @@ class _Connection:
 
     def _send(self, rest: memoryview) -> None:
         while rest:
-            if self._aborted:
+            if self.aborted.is_set():
                 raise ConnectionAbortedError
             with suppress(TimeoutError):
                 rest = rest[self._client.send(rest) :]
@@ -159,12 +163,12 @@ class _Connection:
     def _upload(self, stream: PortStream) -> None:
         """It ends with an error when the server reads no more. The answer may then still be on its way."""
         while data := self._receive():
-            stream.write(data)
-        if not self._aborted:
-            stream.close_input()
+            awaited(stream.write(data))
+        if not self.aborted.is_set():
+            awaited(stream.close_input())
 
     def _receive(self) -> bytes:
-        while not self._aborted:
+        while not self.aborted.is_set():
             try:
                 return self._client.recv(PIECE)
             except TimeoutError:
@@ -177,5 +181,5 @@ class _Connection:
         with self._lock:
             stream, self._stream = self._stream, None
         if stream:
-            with suppress(Exception):  # the sandbox may be gone
-                stream.close()
+            with suppress(Exception), Waiting():  # the sandbox may be gone
+                awaited(stream.close(), STOP_SECONDS)

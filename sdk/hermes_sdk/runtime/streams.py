@@ -228,7 +228,7 @@ class StreamRuntime(Runtime[StreamVendor]):
                     task.result().close()
 
         try:
-            channel = Task(start, "parent", then=stay).result()
+            channel = Task(start, "parent", cancel=abandoned, then=stay).result()
         except BaseException:
             abandoned.set()
             released.set()

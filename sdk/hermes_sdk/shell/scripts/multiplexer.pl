@@ -185,8 +185,8 @@ while (1) {
   while (my ($id, $child) = each %children) {
     for my $n (0 .. 3) {
       my $pipe = $child->{pipes}[$n] or next;
-      relay($id, $child, $n) if vec $readable, fileno $pipe, 1;
-      feed($id, $child, $n) if vec $writable, fileno $pipe, 1;
+      if ($n % 3) { relay($id, $child, $n) if vec $readable, fileno $pipe, 1 }
+      elsif (vec $writable, fileno $pipe, 1) { feed($id, $child, $n) }
     }
     if ($child->{pid} && waitpid($child->{pid}, 1)) {
       my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
