@@ -172,6 +172,8 @@ class BackendState(Reply):
     status: str = Field(description="`ready`, `needs_setup` or `unavailable`.")
     detail: str
     traits: dict[str, Any] | None = Field(description="The six flags. Null if the plugin did not load.")
+    capabilities: list[str] = Field(description="The values of the `Capability` members that it declares.")
+    fresh: bool = Field(description="Whether it can give a session a sandbox of its own.")
     setup_instructions: list[str]
     source: str
     allowed: bool

@@ -10,6 +10,12 @@ from tests.support.plugins import install_plugin, provider_source
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
+PARALLEL_LATE = (
+    provider_source("late", cache_path_base="~/.late")
+    + "from hermes_sdk import Capability\nProvider.capabilities = {Capability.PARALLEL}\n"
+)
+
+
 def test_the_token_is_asked_for_and_stays_out_of_the_address(page):
     page.goto("/")
     page.get_by_label("Token").fill("wrong")
@@ -22,12 +28,13 @@ def test_the_token_is_asked_for_and_stays_out_of_the_address(page):
 
 def test_a_new_plugin_is_chosen_and_tried_by_keyboard_alone(page, machine):
     sign_in(page)
-    install_plugin(machine, "late", provider_source("late", cache_path_base="~/.late"))
+    install_plugin(machine, "late", PARALLEL_LATE)
     page.reload()
     expect(page.get_by_role("radio", name="late")).to_be_visible()
     for key in ["Tab"] * 4 + ["ArrowDown"]:
         page.keyboard.press(key)
     expect(page.locator(".flags dd")).to_have_text(["yes", "yes", "yes", "~/.late", "none", "no"])
+    expect(page.locator(".capabilities")).to_have_text("parallel")
     assert "late" not in (machine.home / "config.yaml").read_text()
 
     page.keyboard.press("Enter")
