@@ -34,6 +34,7 @@ class FileCalls:
         offset: int = 0,
         length: int | None = None,
         *,
+        user: str | None = None,
         approve: Approve | None = None,
         cancel: threading.Event | None = None,
     ) -> bytes:
@@ -43,11 +44,12 @@ class FileCalls:
             path: The file in the sandbox.
             offset: The first byte to return.
             length: The most bytes to return, or None for all the rest.
+            user: Whose permissions apply in the sandbox, as for `exec`.
             approve: Has policy judge the call as `cat PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`.
         """
         operation = _operation("read_file", self._judged("cat", path, approve), cancel, approve)
-        return self._on_files(operation, lambda files: files.read(path, offset, length))
+        return self._on_files(operation, lambda files: files.read(path, offset, length), user)
 
     def stream_file(
         self,
@@ -56,6 +58,7 @@ class FileCalls:
         offset: int = 0,
         length: int | None = None,
         *,
+        user: str | None = None,
         approve: Approve | None = None,
         cancel: threading.Event | None = None,
     ) -> None:
@@ -66,18 +69,20 @@ class FileCalls:
             write: Called with each piece, of a few megabytes at most.
             offset: The first byte to pass on.
             length: The most bytes to pass on, or None for all the rest.
+            user: Whose permissions apply in the sandbox, as for `exec`.
             approve: Has policy judge the call as `cat PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`.
         """
         operation = _operation("read_file", self._judged("cat", path, approve), cancel, approve)
         operation.callback = guarded = Guarded(write)
-        self._on_files(operation, lambda files: files.stream(path, guarded, offset, length))
+        self._on_files(operation, lambda files: files.stream(path, guarded, offset, length), user)
 
     def write_file(
         self,
         path: AnyPath,
         data: bytes | str | IO[bytes],
         *,
+        user: str | None = None,
         approve: Approve | None = None,
         cancel: threading.Event | None = None,
     ) -> None:
@@ -86,11 +91,12 @@ class FileCalls:
         Args:
             path: The file in the sandbox.
             data: Bytes, a binary file, or text, which is written as UTF-8.
+            user: Whose permissions apply in the sandbox, as for `exec`.
             approve: Has policy judge the call as `cat > PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`. The file is then either old or new.
         """
         operation = _operation("write_file", self._judged("cat >", path, approve), cancel, approve)
-        self._on_files(operation, lambda files: files.write(path, data))
+        self._on_files(operation, lambda files: files.write(path, data), user)
 
     def file_size(self, path: AnyPath, *, cancel: threading.Event | None = None) -> int:
         """A readable file's size in bytes. It raises what `read_file` would.
@@ -118,6 +124,7 @@ class FileCalls:
         path: AnyPath,
         progress: Progress | None = None,
         *,
+        user: str | None = None,
         cancel: threading.Event | None = None,
     ) -> list[str]:
         """Copies a file or a tree into the sandbox, and returns the names that it left out.
@@ -126,10 +133,11 @@ class FileCalls:
             host_path: A file or a directory of this machine.
             path: Where it goes. A tree's contents are merged into it.
             progress: Called with the bytes done and the bytes in all.
+            user: Whose permissions apply in the sandbox, as for `exec`.
             cancel: Setting it ends the call with `Cancelled`.
         """
         operation = _operation("upload", f"cp -R {quote(os.fspath(host_path))} :{_word(path)}", cancel)
-        return self._on_files(operation, lambda files: files.upload(host_path, path, progress))
+        return self._on_files(operation, lambda files: files.upload(host_path, path, progress), user)
 
     def download(
         self,
@@ -137,6 +145,7 @@ class FileCalls:
         host_path: AnyPath,
         progress: Progress | None = None,
         *,
+        user: str | None = None,
         cancel: threading.Event | None = None,
     ) -> list[str]:
         """Copies a file or a tree out of the sandbox, and returns the names that it left out.
@@ -145,10 +154,11 @@ class FileCalls:
             path: A file or a directory of the sandbox.
             host_path: Where it goes. A tree's contents are merged into it.
             progress: Called with the bytes done and the bytes in all.
+            user: Whose permissions apply in the sandbox, as for `exec`.
             cancel: Setting it ends the call with `Cancelled`.
         """
         operation = _operation("download", f"cp -R :{_word(path)} {quote(os.fspath(host_path))}", cancel)
-        return self._on_files(operation, lambda files: files.download(path, host_path, progress))
+        return self._on_files(operation, lambda files: files.download(path, host_path, progress), user)
 
     def _judged(self, verb: str, path: AnyPath, approve: Approve | None) -> str:
         if not approve:
@@ -158,8 +168,11 @@ class FileCalls:
             verb, path, cwd, lambda command: operations.gate.judge(operations.plan, command, cwd)
         )
 
-    def _on_files(self, operation: Operation, work: Callable[[Files], T]) -> T:
-        return self._operations.perform(operation, lambda sandbox: work(sandbox.files))
+    def _on_files(self, operation: Operation, work: Callable[[Files], T], user: str | None = None) -> T:
+        return self._operations.perform(
+            operation,
+            lambda sandbox: work(sandbox.files if user is None else Files(sandbox.environment, user)),
+        )
 
 
 def file_command(verb: str, path: AnyPath, cwd: str, judge: Callable[[str], Verdict]) -> str:
