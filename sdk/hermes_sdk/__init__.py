@@ -23,6 +23,7 @@ from hermes_sdk.errors import (
 if TYPE_CHECKING:
     from hermes_sdk._awaiting import awaited
     from hermes_sdk._hookimpl import hookimpl
+    from hermes_sdk.capabilities import NativeFiles, SeparateStderr
     from hermes_sdk.environment import OneShotEnvironment, ShellEnvironment, StreamEnvironment
     from hermes_sdk.hookspecs import CommandEvent, CommandRequest, Review
     from hermes_sdk.provider import Capability, Environment, SandboxInfo, TerminalEnvironmentProvider
@@ -39,11 +40,13 @@ _MODULES = {
     "CommandRequest": "hookspecs",
     "Environment": "provider",
     "ExecResult": "results",
+    "NativeFiles": "capabilities",
     "OneShotEnvironment": "environment",
     "ProviderScope": "scope",
     "Result": "results",
     "Review": "hookspecs",
     "SandboxInfo": "provider",
+    "SeparateStderr": "capabilities",
     "ShellEnvironment": "environment",
     "ShellState": "shell.state",
     "Stream": "shell.stream",
@@ -70,6 +73,7 @@ __all__ = [
     "FileError",
     "HermesError",
     "InputError",
+    "NativeFiles",
     "OneShotEnvironment",
     "PluginError",
     "ProviderScope",
@@ -79,6 +83,7 @@ __all__ = [
     "Review",
     "SandboxGone",
     "SandboxInfo",
+    "SeparateStderr",
     "ShellEnvironment",
     "ShellState",
     "Stream",

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from hermes_sdk._awaiting import awaited
+from hermes_sdk._waiting import Waiting
+from hermes_sdk.capabilities import require_methods
 from hermes_sdk.environment import OneShotEnvironment, ShellEnvironment, runtime_of
 from hermes_sdk.errors import BackendError
 from hermes_sdk.provider import Capability
@@ -31,6 +34,12 @@ def adapt(
 ) -> ShellEnvironment:
     """`capabilities` and `backend` are what its provider declares and is called."""
     environment = awaited(environment)
+    try:
+        require_methods(environment, capabilities, backend)
+    except BackendError:
+        with suppress(Exception), Waiting():  # nobody else will get it to clean up
+            _clean_up(environment)
+        raise
     if isinstance(environment, ShellEnvironment):
         shell = environment
     else:
@@ -38,6 +47,8 @@ def adapt(
     runtime = runtime_of(shell)
     runtime.scope = runtime.scope or scope
     runtime.parallel = Capability.PARALLEL in capabilities
+    runtime.file_api = environment if Capability.FILES in capabilities else None
+    runtime.run_apart = environment.run_apart if Capability.STDERR in capabilities else None
     runtime.backend = backend or runtime.backend
     return shell
 
@@ -56,6 +67,7 @@ class BareEnvironment(OneShotEnvironment):
             )
         super().__init__(cwd=cwd, timeout=timeout, scope=scope)
         self.inner = inner
+        self.max_file_bytes = getattr(inner, "max_file_bytes", self.max_file_bytes)
         self.cwd_is_required = False
 
     @cached_property
@@ -80,7 +92,11 @@ class BareEnvironment(OneShotEnvironment):
         return result
 
     def teardown(self) -> None:
-        for name in _TEARDOWN_METHODS:
-            if callable(method := getattr(self.inner, name, None)):
-                awaited(method())
-                return
+        _clean_up(self.inner)
+
+
+def _clean_up(environment: object) -> None:
+    for name in _TEARDOWN_METHODS:
+        if callable(method := getattr(environment, name, None)):
+            awaited(method())
+            return

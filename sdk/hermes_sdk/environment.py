@@ -41,6 +41,8 @@ class ShellEnvironment(ABC):
     """Whether `disconnect` frees all that this object holds."""
     cwd_is_required = True
     """False lets a sandbox start where its vendor likes, since the user chose no directory."""
+    max_file_bytes = 32 << 20
+    """With `Capability.FILES`, the most that one call moves. A larger file goes in pieces."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

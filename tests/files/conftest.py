@@ -3,10 +3,11 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from hermes_sdk import OneShotEnvironment, StreamEnvironment
+from hermes_sdk import Capability, OneShotEnvironment, StreamEnvironment
 from hermes_sdk.adapter import adapt
 from hermes_sdk.environment import runtime_of
 from hermes_sdk.files import Files
@@ -51,6 +52,16 @@ class TextOnly(WithStdin):
         return output.decode(errors="replace"), code
 
 
+class WithFileApi(TextOnly):
+    max_file_bytes = 4 << 20
+
+    async def write_file(self, path, data):
+        Path(path).write_bytes(data)
+
+    async def read_file(self, path):
+        return Path(path).read_bytes()
+
+
 class Bare:
     """A plugin's environment that swallows cwd and stdin_data."""
 
@@ -91,6 +102,10 @@ def environment(request, kind, sandbox):
         environment = StreamEnvironment(prefix=["env", "-i", *variables], cwd="~/w")
     elif kind == "dash":
         environment = TextOnly(sandbox, "dash")
+    elif kind == "native":
+        environment = adapt(
+            WithFileApi(sandbox, "sh"), cwd="~/w", timeout=180, capabilities={Capability.FILES}
+        )
     elif kind == "busybox":
         sandbox.environ["PATH"] = str(request.getfixturevalue("busybox_path"))
         environment = WithStdin(sandbox, "sh")

@@ -20,6 +20,11 @@ from tests.support.trees import ODD_NAMES, contents, mode_of, varied_tree
 only_live = pytest.mark.parametrize("kind", ["live"])
 
 
+@pytest.fixture(params=["live", "dash", "busybox", "bare", "native"])
+def kind(request):
+    return request.param
+
+
 @pytest.mark.parametrize("size", [0, 1, 255, 256, 70_000])
 def test_the_checksum_is_that_of_the_real_programs(size):
     data, checksum = random.Random(size).randbytes(size), Checksum()

@@ -9,6 +9,7 @@ from hermes_sdk._waiting import Cancel, current_cancel
 from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import Cancelled, FileError, InputError, file_error
 from hermes_sdk.results import ExecResult
+from hermes_sdk.runtime.base import Chore
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.request import Request
 from hermes_sdk.shell.snippets import TOOLS_PATH
@@ -85,7 +86,7 @@ def run_script(
 ) -> bytes:
     """The script's output. `words` are shell words that it gets as variables. Fails as "Cannot {action}"."""
     variables = "".join(f"{name}={word}\n" for name, word in words.items())
-    request = Request(f"{_PRELUDE}{variables}{script}", TIMEOUT, Capture(_LONGEST_ANSWER), stdin=stdin)
+    request = Chore(f"{_PRELUDE}{variables}{script}", TIMEOUT, Capture(_LONGEST_ANSWER), stdin=stdin)
     done = run_process(environment, action, request, user)
     if done.exit_code or done.truncated:
         cause = done.stderr[-1000:].decode("utf-8", "replace").strip() or f"exit code {done.exit_code}"

@@ -9,6 +9,7 @@ from hermes_sdk._waiting import Task, Waiting
 from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import Cancelled, HermesError
 from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
+from hermes_sdk.files.native import DEFINE_ABSOLUTE, SMALL, FileApi, api_path
 from hermes_sdk.files.remote import MAKE_SCRATCH, TEMPORARY, run_script, unique_name
 
 _PIECE_SIZE = 4 << 20
@@ -57,6 +58,12 @@ fi
 [ -z "$mode" ] || chmod "$mode" "$scratch/data" || exit
 mv -f "$scratch/data" "$path"
 """
+# What the service writes is copied, since its file may have another owner and mode than a command's.
+_NAME_INBOX = DEFINE_ABSOLUTE + 'absolute "$scratch/piece"'
+_APPEND_INBOX = """
+[ -f "$scratch/piece" ] || fail "the backend's file API did not deliver the data"
+cat "$scratch/piece" >>"$scratch/data" && rm -f "$scratch/piece" || exit
+"""
 _VERIFY = f"""{DEFINE_CHECKSUM}
 found=$(checksum <"$scratch/data") || exit
 set -- $found
@@ -90,30 +97,38 @@ class Sender:
 
     def _send(self, source: IO[bytes], locate: str, prepare: str, finish: str, **words: object) -> bytes:
         words["scratch_name"] = unique_name("part")
-        checksum = Checksum()
-        data, start = _read_piece(source), locate + prepare
+        checksum, api = Checksum(), FileApi.of(self._environment, self._action, self._user)
+        size = api.piece_size if api else _PIECE_SIZE
+        data, start, inbox = _read_piece(source, size), locate + prepare, None
         with removed_on_failure(self._environment, locate, self._user, **words):
+            if api and (len(data) > SMALL or len(data) == size):
+                inbox, start = api_path(self._run(start + _NAME_INBOX, None, words)), locate
             while True:
                 checksum.update(data)
-                last = len(data) < _PIECE_SIZE
-                script = start + ('cat >>"$scratch/data" || exit' if data else ': >>"$scratch/data"')
+                last = len(data) < size
+                if api and inbox and data:
+                    api.write(inbox, data)
+                    script, data = start + _APPEND_INBOX, b""
+                else:
+                    script = start + ('cat >>"$scratch/data" || exit' if data else ': >>"$scratch/data"')
                 if last:
                     script += f'\n( {_VERIFY}{finish} )\nstatus=$?\nrm -rf "$scratch"\nexit "$status"'
                     words["crc"], words["md5"] = checksum.spellings()
-                answer = run_script(
-                    self._environment, self._action, script, data or None, self._user, **words
-                )
+                answer = self._run(script, data or None, words)
                 if self._progress:
                     self._progress(checksum.size, max(checksum.size, self._total))
                 if last:
                     return answer
-                data, start = _read_piece(source), locate
+                data, start = _read_piece(source, size), locate
+
+    def _run(self, script: str, stdin: bytes | None, words: dict[str, object]) -> bytes:
+        return run_script(self._environment, self._action, script, stdin, self._user, **words)
 
 
-def _read_piece(source: IO[bytes]) -> bytes:
+def _read_piece(source: IO[bytes], size: int) -> bytes:
     """A pipe or a socket may return less than was asked for before its end."""
     data = bytearray()
-    while len(data) < _PIECE_SIZE and (more := source.read(_PIECE_SIZE - len(data))):
+    while len(data) < size and (more := source.read(size - len(data))):
         data += more
     return bytes(data)
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from hermes_sdk._awaiting import awaited, refuse_on_the_loop
 from hermes_sdk._forks import require_process
-from hermes_sdk._waiting import POLL_SECONDS, Holding, Waiting, current_deadline
+from hermes_sdk._waiting import POLL_SECONDS, Cancel, Holding, Waiting, current_cancel, current_deadline
 from hermes_sdk.errors import BackendError, Cancelled, InputError
 from hermes_sdk.results import ExecResult, Result
 from hermes_sdk.scope import ProviderScope
@@ -29,6 +29,11 @@ class Vendor(Protocol):
 
 
 V = TypeVar("V", bound=Vendor)
+T = TypeVar("T")
+
+
+class Chore(Request):
+    """A script of our own that leaves no process behind."""
 
 
 class Runtime(ABC, Generic[V]):
@@ -41,6 +46,10 @@ class Runtime(ABC, Generic[V]):
         self.backend = type(vendor).__name__
         self.parallel = False
         """Declared by the provider: a second stream or call reaches the same sandbox, at the same time."""
+        self.file_api: object = None
+        """The object with the methods of `Capability.FILES`, where that is declared."""
+        self.run_apart: Callable[..., object] | None = None
+        """The method of `Capability.STDERR`, where that is declared."""
         self.own_execute: Callable[..., Mapping[str, Any]] | None = None
         """The vendor's override of `execute`. Everything must pass through it, and so takes turns."""
         self.closed = False
@@ -98,6 +107,21 @@ class Runtime(ABC, Generic[V]):
             output.truncated or errors.truncated,
             self._notices_for(request, outcome),
         )
+
+    def call_beside(self, work: Callable[[], T]) -> T:
+        """Calls the vendor as a process would be run: in turns if it must, and until a cancel."""
+        require_process(self._pid)
+        values: list[T] = []
+
+        def call(request: Request) -> Outcome:
+            values.append(work())
+            return Outcome("exited", 0)
+
+        request = Request("", STOP_SECONDS, Capture(0), cancel=Cancel(current_cancel()))
+        self._attend(request, lambda request: self._beside(call, request))
+        if not values:
+            raise Cancelled("The call was cancelled.")
+        return values[0]
 
     def takes_turns(self) -> bool:
         """Whether a process has to wait for the shell's command. Finding out may connect."""
@@ -216,11 +240,14 @@ class Runtime(ABC, Generic[V]):
                     self.vendor.cwd = self._engine.cwd
 
     def _run_beside(self, request: Request) -> Outcome:
+        return self._beside(self._process, request)
+
+    def _beside(self, work: Callable[[Request], Outcome], request: Request) -> Outcome:
         if not self.takes_turns():
-            return self._process(request)
+            return work(request)
         self._refuse_in_a_callback()
         with Holding(self._turn):
-            return Outcome("cancelled") if request.cancel.is_set() else self._process(request)
+            return Outcome("cancelled") if request.cancel.is_set() else work(request)
 
     def _start_process(self, runner: Runner, request: Request, *, enter_first: bool = True) -> Outcome:
         from hermes_sdk.processes.start import run_process
