@@ -17,6 +17,7 @@ from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, directory_g
 from hermes_sdk.shell.snippets import change_directory, mark_daemons, return_to_directory
 from hermes_sdk.shell.state import Dump, ShellState, Variables, differences, export_statements
 from hermes_sdk.shell.stream import StreamEnded
+from hermes_sdk.shell.unattended import without_terminal
 
 _DEFINED = re.compile(rb"^(?:(?:function )?(\S+) \(\) $|alias (?:-- )?([^=\n]+)=)", re.MULTILINE)
 _EXIT_TRAP = "\\builtin trap '{ __hermes_exit; } >/dev/null 2>&1' EXIT\n"
@@ -175,7 +176,7 @@ class LiveEngine:
         enter = f"{change_directory(self.cwd)} || \\builtin continue"
         if state and not state.must_enter:
             enter = return_to_directory(state.cwd)
-        variables = mark_daemons(self._supervisor.mark) + export_statements(self._given)
+        variables = mark_daemons(self._supervisor.mark) + without_terminal() + export_statements(self._given)
         setup = f"{_RESEND_STATE}{variables}{_EXIT_TRAP}{enter}\n{_FORGET_OLDPWD}"
         wanted = self.cwd
         if not self._apply(setup).begun:
