@@ -9,6 +9,7 @@ from hermes_sdk.shell.oneshot.engine import override, redefine, resume
 from hermes_sdk.shell.request import Outcome, Request, Runner, no_such_directory
 from hermes_sdk.shell.snippets import TOOLS_PATH, script
 from hermes_sdk.shell.state import ShellState, Variables
+from hermes_sdk.shell.unattended import without_terminal
 
 _NO_DIRECTORY, _CANNOT_SWITCH, _NO_SUCH_USER = 1, 97, 98
 
@@ -25,7 +26,7 @@ def run_process(
     if request.like_shell and state.script:
         setup += redefine(state) + "\\set +ex\n"
     if request.like_shell or not request.internal:
-        setup += state.limits
+        setup = without_terminal() + setup + state.limits
     if request.user:
         setup += f"{script('user.sh')}hs_path=$PATH; {TOOLS_PATH}hermes_user {request.user}; PATH=$hs_path\n"
         request = replace(request, command=_as_another_user(request.command))
