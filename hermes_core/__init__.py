@@ -19,6 +19,7 @@ _MODULES = {
         "open_session",
     ],
     "hermes_core.sessions.async_session": ["AsyncJobs", "AsyncSession", "open_async_session"],
+    "hermes_core.sessions.inventory": ["prune_sandboxes"],
     "hermes_sdk": hermes_sdk.__all__,
     "hermes_sdk.jobs": ["JobInfo"],
 }
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from hermes_core.sessions.async_session import AsyncJobs as AsyncJobs
     from hermes_core.sessions.async_session import AsyncSession as AsyncSession
     from hermes_core.sessions.async_session import open_async_session as open_async_session
+    from hermes_core.sessions.inventory import prune_sandboxes as prune_sandboxes
     from hermes_sdk import *  # noqa: F403
     from hermes_sdk.jobs import JobInfo as JobInfo
 else:

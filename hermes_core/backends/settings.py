@@ -7,6 +7,19 @@ FORWARDING = ("docker_forward_env",)
 """Settings of `terminal` that list variables of the host for a backend to hand to its sandbox."""
 ASSIGNING = ("docker_env",)
 """Those that map names to values."""
+MOUNTING = frozenset({"docker_volumes"})
+"""Those that list directories which outlive a sandbox."""
+OWNERS = {
+    "docker": "docker",
+    "singularity": "singularity",
+    "modal": "modal",
+    "daytona": "daytona",
+    "vercel": "vercel_sandbox",
+    "ssh": "ssh",
+}
+"""The first word of a setting of `terminal`, and the only backend that is sure to obey it."""
+IMAGE_ALIASES = {"terminal.vercel_sandbox_image": "terminal.vercel_image"}
+"""A backend is given `terminal.NAME_image`. These are documented under another key."""
 
 _CONTAINER_KEYS = """
     container_cpu container_memory container_disk container_persistent modal_mode vercel_runtime vercel_image

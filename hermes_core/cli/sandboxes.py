@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from hermes_core.cli.output import print_json, print_table, printable, report, warn
+from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.config import resolve
 from hermes_core.sessions.inventory import Inventory
-from hermes_sdk import HermesError, InputError
+from hermes_sdk import InputError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, help="List and remove this profile's sandboxes."
@@ -29,7 +29,7 @@ def list_sandboxes(
         print_table(["Backend", "Sandbox", "Status", "Persistent", "Detail"], cells)
     else:
         print("There are no sandboxes.")
-    raise typer.Exit(int(inventory.incomplete))
+    raise typer.Exit(1 if inventory.failures else 0)
 
 
 @app.command()
@@ -56,15 +56,10 @@ def remove(
 def prune(ctx: typer.Context) -> None:
     """Clean up what crashed processes left. A persistent sandbox is stopped and keeps its files."""
     inventory = Inventory(resolve(ctx.obj), warn)
-    abandoned = [row for row in inventory.rows() if row.status == "abandoned"]
-    failed = inventory.incomplete
-    for row in abandoned:
-        try:
-            inventory.prune(row)
-            print(printable(f"{'Stopped' if row.persistent else 'Removed'} {row.task_id} ({row.backend})."))
-        except HermesError as error:
-            report(error)
-            failed = True
-    if not abandoned:
+    pruned = False
+    for row in inventory.prune_all():
+        print(printable(f"{'Stopped' if row.persistent else 'Removed'} {row.task_id} ({row.backend})."))
+        pruned = True
+    if not (pruned or inventory.failures):
         print("There is nothing to prune.")
-    raise typer.Exit(int(failed))
+    raise typer.Exit(1 if inventory.failures else 0)

@@ -25,6 +25,7 @@ class Launch:
         profile: The profile's name. None means the default profile.
         overlay: Settings below those of config.yaml, as dotted keys or nested mappings.
         backend: The caller's explicit choice, which beats config.yaml and is refused against a pin.
+        settings: More explicit choices, which do the same, as dotted keys or nested mappings.
     """
 
     environ: Mapping[str, str] = field(repr=False)
@@ -32,6 +33,7 @@ class Launch:
     profile: str | None = None
     overlay: Mapping[str, Any] = field(default_factory=dict, repr=False)
     backend: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def capture(
@@ -40,6 +42,7 @@ class Launch:
         profile: str | None = None,
         overlay: Mapping[str, Any] | None = None,
         backend: str | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> "Launch":
         """A launch with this process's environment and directory, as they are now.
 
@@ -47,22 +50,29 @@ class Launch:
             profile: The profile's name. None means the default profile.
             overlay: Settings below those of config.yaml, as dotted keys or nested mappings. It is copied.
             backend: The caller's explicit choice, which beats config.yaml and is refused against a pin.
+            settings: More explicit choices, which do the same. It is copied.
 
         Raises:
-            ConfigError: `overlay` is not a mapping, or the current directory cannot be named.
+            ConfigError: `overlay` or `settings` is not a mapping, or the current directory cannot be named.
         """
-        if not isinstance(overlay, Mapping | None):
-            raise ConfigError(
-                f"The overlay must be a mapping, not {type(overlay).__name__}.",
-                hint="For example: overlay={'terminal.timeout': 60}",
-            )
         return cls(
             environ=ambient_environ(),
             cwd=_working_directory(),
             profile=profile,
-            overlay=copy.deepcopy(dict(overlay or {})),
+            overlay=copied("overlay", overlay),
             backend=backend,
+            settings=copied("settings", settings),
         )
+
+
+def copied(name: str, values: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The caller may change its own later, which a reload must not see."""
+    if not isinstance(values, Mapping | None):
+        raise ConfigError(
+            f"The {name} must be a mapping, not {type(values).__name__}.",
+            hint=f"For example: {name}={{'terminal.timeout': 60}}",
+        )
+    return copy.deepcopy(dict(values or {}))
 
 
 def parse_overlay(assignments: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Turns one source of settings into a layer: a tree of checked values, and what was wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,13 +9,19 @@ from hermes_core.config.checking import TreeBuilder
 from hermes_core.config.keys import (
     SETTINGS,
     VARIABLE_KEYS,
+    KeyPath,
+    is_ours,
     split_key,
 )
-from hermes_core.config.problems import Problem
+from hermes_core.config.problems import PinnedError, Problem
 from hermes_core.config.spelling import intended_variable
-from hermes_core.config.tree import Leaf, Origin, Tree, merge, nest
+from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest, plain
 from hermes_core.config.variables import Variable, referenced_names
 from hermes_sdk import ConfigError
+from hermes_sdk._text import MAX_DEPTH
+
+EXPLICIT = "settings="
+_DENY = ("approvals", "deny")
 
 
 class Layer(NamedTuple):
@@ -40,6 +46,45 @@ def given_layer(name: str, values: Mapping[str, Any], references: Mapping[str, s
     """Values from the command line or from Python. No other program shares them, so a slip is an error."""
     builder = TreeBuilder(Origin(name), {}, references, given=True)
     return Layer(name, builder.branch((), values), tuple(builder.problems))
+
+
+def explicit_layer(values: Mapping[str, Any]) -> Layer:
+    """Each of these takes effect, or is an error."""
+    layer = given_layer(EXPLICIT, values)
+    idle = [(".".join(path), "is not a setting") for path, _ in leaves(layer.tree) if not is_ours(path)]
+    idle += [(key, "has no value") for key in _keys_without_value(values)]
+    hint = "Correct it, or leave it out. `hermes config` lists the settings."
+    problems = (Problem("fatal", f"{EXPLICIT}: {key} {what}.", hint) for key, what in idle)
+    return layer._replace(problems=(*layer.problems, *problems))
+
+
+def overruled(layer: Layer, tree: Tree) -> Iterator[tuple[KeyPath, Leaf]]:
+    """The keys for which another layer's different value is in force, each with the winner."""
+    for path, leaf in leaves(layer.tree):
+        branch = next(filter(None, (find(tree, path[:size]) for size in range(len(path), 0, -1))))
+        _, winner = next(leaves(branch))
+        added_up = path == _DENY and set(leaf.value) <= set(winner.value)
+        if plain(branch) != plain(leaf) and not added_up:
+            yield path, winner
+
+
+def refusal(layer: Layer, path: KeyPath, winner: Leaf) -> ConfigError:
+    """For an explicit choice that a pin, or another choice, contradicts."""
+    if not winner.pinned:
+        message = f"{layer.name} and {winner.origin} contradict each other about {'.'.join(path)}."
+        return ConfigError(message, hint="Leave out one of them.")
+    hint = f"Leave it out of {EXPLICIT}." if layer.name == EXPLICIT else f"Leave out {layer.name}."
+    if path == ("terminal", "backend"):
+        hint = f"The backend is {winner.value}. {hint}"
+    return PinnedError.about(".".join(path), winner.origin.path, hint=hint)
+
+
+def _keys_without_value(values: Mapping[str, Any], depth: int = 0) -> Iterator[str]:
+    for key, value in values.items():
+        if value is None:
+            yield str(key)
+        elif isinstance(value, Mapping) and depth < MAX_DEPTH:
+            yield from (f"{key}.{below}" for below in _keys_without_value(value, depth + 1))
 
 
 def variable_layer(

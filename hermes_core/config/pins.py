@@ -1,8 +1,9 @@
 """Pins that reach further than their own key, because another key supplies the same value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from hermes_core.config.keys import KeyPath
+from hermes_core.backends.settings import IMAGE_ALIASES
+from hermes_core.config.keys import KeyPath, split_key
 from hermes_core.config.secrets import looks_secret
 from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest
 from hermes_core.config.variables import Variable
@@ -28,7 +29,20 @@ def with_implied_pins(tree: Tree, pins: Tree, variables: Mapping[str, Variable])
             newer = ("plugins", "entries", path[0], "settings", *path[2:])
             if path[2:] and _is_the_users(find(tree, newer)):
                 tree = merge(tree, nest(newer, pin))
+    for path, pin in _pinned_images(pins):
+        if _is_the_users(find(tree, path)):
+            tree = merge(tree, nest(path, pin))
     return tree
+
+
+def _pinned_images(pins: Tree) -> Iterator[tuple[KeyPath, Leaf]]:
+    """A backend prefers `terminal.NAME_image` to the image in its own settings."""
+    for key, documented in IMAGE_ALIASES.items():
+        if isinstance(found := find(pins, split_key(documented)), Leaf):
+            yield split_key(key), found
+    for path, pin in leaves(find(pins, ("plugins", "entries"))):
+        if path[1:] in (("settings", "image"), ("config", "image")):
+            yield ("terminal", f"{path[0]}_image"), pin
 
 
 def _is_the_users(found: Tree | Leaf | None) -> bool:

@@ -2,12 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
-from hermes_core.config.keys import KeyPath
 from hermes_core.config.launch import Launch
-from hermes_core.config.layers import Layer, default_layer, given_layer, variable_layer
+from hermes_core.config.layers import (
+    EXPLICIT,
+    Layer,
+    default_layer,
+    explicit_layer,
+    given_layer,
+    overruled,
+    refusal,
+    variable_layer,
+)
 from hermes_core.config.locations import (
     CONFIG_FILE,
     DEFAULT_PROFILE,
@@ -17,10 +25,10 @@ from hermes_core.config.locations import (
     root_dir,
 )
 from hermes_core.config.pins import with_implied_pins
-from hermes_core.config.problems import PinnedError, Problem
+from hermes_core.config.problems import Problem
 from hermes_core.config.scope import Scope
 from hermes_core.config.sources import load_config, load_env, load_managed, load_project, values_of
-from hermes_core.config.tree import Leaf, Tree, find, leaves, merge, nest, plain
+from hermes_core.config.tree import Leaf, Tree, find, merge, nest
 from hermes_core.config.variables import Variable
 from hermes_sdk import ConfigError
 
@@ -35,8 +43,11 @@ def resolve(launch: Launch) -> Scope:
     return scope
 
 
-def examine(launch: Launch) -> Scope:
-    """Like `resolve`, but what is wrong is left out and listed in `problems`. For showing and repairing."""
+def examine(launch: Launch, *, again: bool = False) -> Scope:
+    """Like `resolve`, but what is wrong is left out and listed in `problems`. For showing and repairing.
+
+    A pin refuses the caller's explicit choice. When the launch is examined `again`, the pin just wins.
+    """
     home = profile_dir(launch)
     managed = load_managed(launch)
     pins = merge(managed.env.layer.tree, managed.config.layer.tree)
@@ -52,23 +63,23 @@ def examine(launch: Launch) -> Scope:
     overlay = given_layer("launch overlay", launch.overlay)
     if isinstance(launch.backend, str) and not launch.backend.strip():  # as from `--backend "$UNSET"`
         raise ConfigError("The backend's name is empty.", hint="Name one, or leave out --backend.")
-    choice = given_layer("--backend", {"terminal.backend": launch.backend})
+    choices = explicit_layer(launch.settings), given_layer("--backend", {"terminal.backend": launch.backend})
     layers = (  # lowest first
         default_layer(),
         variable_layer("environment", shell, None),
         env.layer,
         overlay,
         load_config("profile config.yaml", home / CONFIG_FILE, values_of(variables)).layer,
-        choice,
+        *choices,
         managed.env.layer,
         managed.config.layer,
     )
     tree = _with_all_deny_rules(reduce(merge, (layer.tree for layer in layers)), layers)
     tree = with_implied_pins(tree, pins, managed.env.variables)
 
-    for path, winner in _overruled(choice, tree):
-        hint = f"The backend is {winner.value}. Leave out --backend."
-        raise PinnedError.about(".".join(path), winner.origin.path, hint=hint)
+    refusals = [refusal(each, *loss) for each in choices for loss in overruled(each, tree)]
+    if refusals and not again:
+        raise refusals[0]
 
     ours = (home / ENV_FILE, managed.directory / ENV_FILE)
     project, project_problems = (
@@ -79,8 +90,9 @@ def examine(launch: Launch) -> Scope:
         *managed.problems,
         *_layer_problems(layers),
         *project_problems,
+        *(Problem("warning", each.message, "The pin is in force from now on.") for each in refusals),
     ]
-    for path, winner in _overruled(overlay, tree):
+    for path, winner in overruled(overlay, tree):
         message = f"The launch overlay's {'.'.join(path)} has no effect: it loses to {winner.origin}."
         problems.append(Problem("warning", message))
 
@@ -97,7 +109,7 @@ def examine(launch: Launch) -> Scope:
         variables=variables,
         profile_env=env,
         project_variables=project,
-        _examine=examine,
+        _examine=partial(examine, again=True),
     )
 
 
@@ -110,23 +122,14 @@ def _with_all_deny_rules(tree: Tree, layers: Sequence[Layer]) -> Tree:
     return merge(tree, nest(_DENY, found[-1]._replace(value=rules)))
 
 
-def _overruled(layer: Layer, tree: Tree) -> Iterator[tuple[KeyPath, Leaf]]:
-    """The keys for which another layer's different value is in force, each with the winner."""
-    for path, leaf in leaves(layer.tree):
-        branch = next(filter(None, (find(tree, path[:size]) for size in range(len(path), 0, -1))))
-        _, winner = next(leaves(branch))
-        added_up = path == _DENY and set(leaf.value) <= set(winner.value)
-        if plain(branch) != plain(leaf) and not added_up:
-            yield path, winner
-
-
 def _layer_problems(layers: Sequence[Layer]) -> Iterator[Problem]:
     """A wrong value is no reason to stop when a higher layer decides that key anyway."""
     for index, layer in enumerate(layers):
         for problem in layer.problems:
             winners = [find(higher.tree, problem.path) for higher in layers[index + 1 :]]
             winner = next((leaf for leaf in reversed(winners) if isinstance(leaf, Leaf)), None)
-            if winner and problem.level == "fatal" and layer.name != "--backend" and problem.path != _DENY:
+            must_be_right = layer.name in (EXPLICIT, "--backend") or problem.path == _DENY
+            if winner and problem.level == "fatal" and not must_be_right:
                 yield problem.eased("warning", f"It loses to {winner.origin} anyway.")
             else:
                 yield problem

@@ -8,7 +8,8 @@ from typing import Any
 
 from hermes_core.config.keys import split_key
 from hermes_core.config.launch import Launch
-from hermes_core.config.layers import Layer
+from hermes_core.config.layers import EXPLICIT, Layer, given_layer, overruled, refusal
+from hermes_core.config.pins import with_implied_pins
 from hermes_core.config.plugin_settings import Schema, plugin_tree, settings_path
 from hermes_core.config.problems import PinnedError, Problem
 from hermes_core.config.secrets import MIN_SECRET_LENGTH, looks_secret
@@ -109,6 +110,26 @@ class Scope:
                 tree = merge(tree, nest(settings_path(name), settings))
         return replace(self, tree=tree)
 
+    def choosing(self, option: str, values: Mapping[str, Any]) -> "Scope":
+        """These settings with those that an option stands for. Raises ConfigError if they cannot apply.
+
+        Args:
+            option: Its name, such as `--image`.
+            values: What it sets, by dotted keys. They beat all but a pin and the launch's own `settings`.
+        """
+        layer, tree = given_layer(option, values), self.tree
+        for problem in layer.problems:
+            raise problem.as_error()
+        for path, leaf in leaves(layer.tree):
+            now = self.leaf(".".join(path))
+            if not now.pinned and now.origin.layer != EXPLICIT:
+                tree = merge(tree, nest(path, leaf))
+        tree = with_implied_pins(tree, self.pins, self.managed.env.variables)
+        for path, winner in overruled(layer, tree):
+            raise refusal(layer, path, winner)
+        *users, managed_env, managed_config = (each for each in self.layers if each.name != option)
+        return replace(self, tree=tree, layers=(*users, layer, managed_env, managed_config))
+
     # Variables
 
     def variable(self, name: str, *, from_project: Collection[str] = ()) -> Variable | None:
@@ -202,12 +223,7 @@ class Scope:
 
     def latest(self) -> "Scope":
         """The same launch, with the files as they are now, whatever is wrong with them."""
-        try:
-            return self._examine(self.launch)
-        except PinnedError as error:  # a new pin contradicts the caller's choice, and the pin must hold
-            fresh = self._examine(replace(self.launch, backend=None))
-            overruled = Problem("warning", error.message, "The pin is in force from now on.")
-            return replace(fresh, problems=(*fresh.problems, overruled))
+        return self._examine(self.launch)
 
     def reload(self) -> "Scope":
         """As `latest`, but if the files cannot be used, these settings stay."""

@@ -15,7 +15,10 @@ def profile_identity(installation: str, user: int, home: str) -> str:
     return f"hermes-{digest(installation, user, home, length=12)}"
 
 
-def task_id(identity: str, session_id: str, traits: Traits, *, persistent: bool) -> str:
-    if traits.session_isolated_when_nonpersistent and not persistent:
-        return f"{identity}-{digest(session_id, length=20)}"
-    return identity
+def task_id(
+    identity: str, session_id: str, traits: Traits, *, persistent: bool, image: str | None = None
+) -> str:
+    """An `image` that the caller chose gets a sandbox of its own, which leaves the profile's as it is."""
+    parts = [session_id] if traits.session_isolated_when_nonpersistent and not persistent else []
+    parts += ["image", image] if image else []
+    return f"{identity}-{digest(*parts, length=20)}" if parts else identity

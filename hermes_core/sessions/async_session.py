@@ -53,6 +53,9 @@ def open_async_session(
     *,
     notify: Notify | None = None,
     launch: Launch | None = None,
+    fresh: bool = False,
+    image: str | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> "AsyncSession":
     """`open_session` for asyncio. Use it with `async with`, or await it.
 
@@ -65,12 +68,16 @@ def open_async_session(
         approve: Answers approval questions. It may be async.
         notify: Gets warnings and progress, which otherwise go to the logger `hermes`. It may be async.
         launch: The variables and the directory to read settings with, in place of this process's.
+        fresh: Gives a sandbox that no other session shares. It lasts until `close`, which destroys it.
+        image: The image to use in place of the configured one. A pin refuses it.
+        settings: Settings that beat config.yaml, as dotted keys or nested mappings. A pin refuses them.
     """
 
     async def open() -> Session:
         tell = blocking(notify, order)
         arguments = backend, profile, session_id, cwd, overlay, blocking(approve, order)
-        return await await_in_thread(lambda: open_session(*arguments, notify=tell, launch=launch))
+        choices: dict[str, Any] = {"fresh": fresh, "image": image, "settings": settings}
+        return await await_in_thread(lambda: open_session(*arguments, notify=tell, launch=launch, **choices))
 
     order = asyncio.Lock()
     return AsyncSession(open, order)
@@ -139,6 +146,10 @@ class AsyncSession:
     @property
     def scope(self) -> Scope:
         return self.sync.scope
+
+    @property
+    def fresh(self) -> bool:
+        return self.sync.fresh
 
     @property
     def cwd(self) -> str:

@@ -1,11 +1,12 @@
 """The sandboxes of one profile, and the removal of those that a crash left behind."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from hermes_core.config import Scope
+from hermes_core.config import Launch, Scope, examine, resolve
 from hermes_core.plugins import discover
-from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments
+from hermes_core.sessions.backend import Notify, bind_backend, creation_arguments, log_warning
 from hermes_core.sessions.leases import Lease, recorded_sandboxes
 from hermes_core.sessions.sandbox import create_environment, tidy_after_a_crash
 from hermes_core.sessions.storage import identity_of
@@ -22,6 +23,35 @@ class SandboxRow:
     detail: str = ""
 
 
+def prune_sandboxes(
+    profile: str | None = None, *, notify: Notify | None = None, launch: Launch | None = None
+) -> list[str]:
+    """Cleans up after crashed processes, as `hermes sandboxes prune` does, and names the sandboxes.
+
+    It tries them all, and then raises if one is left or a backend could not be asked.
+
+    Args:
+        profile: The profile whose sandboxes to look at.
+        notify: Gets warnings, which otherwise go to the logger `hermes`.
+        launch: The variables and the directory to read settings with, in place of this process's.
+    """
+    inventory = Inventory(scope_of(profile, launch), notify or log_warning)
+    pruned = [row.task_id for row in inventory.prune_all()]
+    if inventory.failures:
+        raise inventory.failures[0]
+    return pruned
+
+
+def scope_of(profile: str | None, launch: Launch | None) -> Scope:
+    base = launch or Launch.capture()
+    return resolve(replace(base, profile=profile or base.profile))
+
+
+def scope_with(scope: Scope, settings: dict[str, Any]) -> Scope:
+    """With the settings that a session had chosen, as far as the pins still allow them."""
+    return examine(replace(scope.launch, settings=settings), again=True) if settings else scope
+
+
 class Inventory:
     """Knows a sandbox by our records, or by a task id of this profile. It never sees anybody else's."""
 
@@ -29,8 +59,8 @@ class Inventory:
         self._scope = scope
         self._catalog = discover(scope)
         self._notify = notify
-        self.incomplete = False
-        """A backend could not be asked."""
+        self.failures: list[HermesError] = []
+        """Why a backend could not be asked, or a sandbox not pruned. Each has gone to `notify` too."""
 
     def rows(self) -> list[SandboxRow]:
         identity, recorded = identity_of(self._scope), recorded_sandboxes(self._scope.home)
@@ -55,19 +85,28 @@ class Inventory:
         """Destroys it, with its files."""
         self._end(row, keep_files=False)
 
-    def prune(self, row: SandboxRow) -> None:
-        """Does the clean-up that its process missed: a persistent sandbox is stopped and keeps its files."""
-        self._end(row, keep_files=row.persistent)
+    def prune_all(self) -> Iterator[SandboxRow]:
+        """Does the clean-up that processes missed: a persistent sandbox is stopped and keeps its files."""
+        for row in self.rows():
+            if row.status == "abandoned":
+                try:
+                    self._end(row, keep_files=row.persistent)
+                except HermesError as error:
+                    self._failed(error)
+                else:
+                    yield row
 
     def _end(self, row: SandboxRow, *, keep_files: bool) -> None:
-        backend, lease = self._backend(row.backend), Lease(self._scope.home, row.backend, row.task_id)
+        lease = Lease(self._scope.home, row.backend, row.task_id)
+        scope = scope_with(self._scope, lease.settings())
+        backend = bind_backend(scope, discover(scope), row.backend, self._notify)
         with lease.alone(), backend.errors("remove a sandbox"):
             if lease.in_use():
                 raise BackendError(f"{row.task_id} is in use.", hint="Close the sessions that use it first.")
             if not keep_files and _removes_sandboxes(backend.provider):
                 backend.provider.remove_sandbox(row.task_id)
             elif row.detail or not _removes_sandboxes(backend.provider):
-                arguments = creation_arguments(backend, self._scope, row.task_id)
+                arguments = creation_arguments(backend, scope, row.task_id)
                 if arguments["container_config"]:
                     arguments["container_config"]["container_persistent"] = keep_files
                 environment = create_environment(backend, arguments)
@@ -80,16 +119,16 @@ class Inventory:
 
     def _listed(self, name: str) -> list[SandboxInfo]:
         try:
-            backend = self._backend(name)
+            backend = bind_backend(self._scope, self._catalog, name, self._notify)
             with backend.errors("list its sandboxes"):
                 return list(backend.provider.list_sandboxes())
         except HermesError as error:
-            self.incomplete = True
-            self._notify(error.message)
+            self._failed(error)
             return []
 
-    def _backend(self, name: str) -> Backend:
-        return bind_backend(self._scope, self._catalog, name, self._notify)
+    def _failed(self, error: HermesError) -> None:
+        self.failures.append(error)
+        self._notify(f"{error.message} {error.hint}".strip())
 
 
 def _removes_sandboxes(provider: TerminalEnvironmentProvider) -> bool:

@@ -44,8 +44,8 @@ class Lease:
             finally:
                 _close(gate)
 
-    def join(self, *, persistent: bool) -> None:
-        self._record(persistent=persistent, open=True, pid=os.getpid())
+    def join(self, *, persistent: bool, settings: dict[str, Any]) -> None:
+        self._record(persistent=persistent, open=True, pid=os.getpid(), settings=settings)
         self._held = self._open("users")
         fcntl.flock(self._held, fcntl.LOCK_SH)
 
@@ -67,12 +67,16 @@ class Lease:
     def ended(self, *, kept: bool) -> None:
         """The sandbox was cleaned up, and is either kept for later or gone."""
         if kept:
-            self._record(persistent=True, open=False)
+            self._record(persistent=True, open=False, settings=self.settings())
         else:
             (self.directory / "record.json").unlink(missing_ok=True)
 
     def record(self) -> dict[str, Any] | None:
         return read_record(self.directory / "record.json")
+
+    def settings(self) -> dict[str, Any]:
+        """Those that its last user chose for itself."""
+        return dict((self.record() or {}).get("settings", {}))
 
     def _record(self, **fields: object) -> None:
         write_record(self.directory / "record.json", {**self._names, **fields, "time": int(time.time())})

@@ -17,6 +17,7 @@ from hermes_sdk.runtime.streams import MAY_HAVE_RUN
 T = TypeVar("T")
 _RECREATED = "The sandbox was recreated, and its state was lost: files and jobs."
 _REPLACED = "The settings changed, so the sandbox was recreated. Its jobs have ended."
+_FRESH_LOST = "This session's fresh sandbox is gone, with its files and jobs."
 _PATIENCE_AFTER_CTRL_C = 3
 TICK_SECONDS = 0.25
 """How often a session that has a sandbox looks for new pins."""
@@ -40,6 +41,8 @@ class Lifecycle:
         self._last_plan = plan
         self._urgent = self.evicted = False
         self._state = state
+        self._loss = ""
+        """Why a fresh sandbox is gone. A task that went on in an empty one would give wrong results."""
         self._notify = notify
         self._closing = threading.Event()
         self._interrupted = False
@@ -127,6 +130,10 @@ class Lifecycle:
             finally:
                 self._changing.release()
 
+    @property
+    def _is_fresh(self) -> bool:
+        return self.plan.choices.fresh
+
     def _join(self, plan: Plan | None) -> Sandbox | None:
         if self.closed:
             raise session_closed()
@@ -166,6 +173,8 @@ class Lifecycle:
                 self.sandbox.follow(plan)
             if self.sandbox or self.closed:
                 return None
+            if self._loss:
+                raise SandboxGone(self._loss, hint="Open a new session.")
             pause(0)
             if self._last_plan.backend.name != plan.backend.name:
                 self._state = None
@@ -180,7 +189,7 @@ class Lifecycle:
         while (sandbox := self.sandbox) and (self.evicted or not sandbox.fits(self.plan)):
             moved = sandbox.plan.backend.name != self.plan.backend.name
             if self.evicted or (self._urgent and moved) or self._claim():
-                self._end(_REPLACED)
+                self._end(f"{_FRESH_LOST} The settings rule it out." if self._is_fresh else _REPLACED)
             else:
                 if self._urgent:
                     self.jobs.retire()
@@ -190,7 +199,8 @@ class Lifecycle:
     def _lose(self, sandbox: Sandbox, gone: SandboxGone) -> None:
         with suppress(HermesError), Holding(self._changing):  # there is nothing left to clean up
             if self.sandbox is sandbox:
-                self._end(f"{_RECREATED} {gone.message.removesuffix(MAY_HAVE_RUN)}".strip())
+                fate = _FRESH_LOST if self._is_fresh else _RECREATED
+                self._end(f"{fate} {gone.message.removesuffix(MAY_HAVE_RUN)}".strip())
 
     def _end(self, notice: str) -> None:
         """Without a notice, it is the session's end."""
@@ -201,6 +211,7 @@ class Lifecycle:
             try:
                 if notice:
                     self.notices.append(notice)
+                    self._loss = notice if self._is_fresh else ""
                     self._state = sandbox.environment.state() or self._state
                     self.jobs.retire()
                 else:
@@ -228,7 +239,7 @@ class Lifecycle:
         if self._urgent or self.evicted:
             with Holding(self._changing):
                 self._end_if_outdated()
-        elif not sandbox.plan.on_host and self._is_idle():
+        elif not (sandbox.plan.on_host or self._is_fresh) and self._is_idle():
             with Holding(self._changing):
                 try:
                     if self.sandbox is sandbox and not self._has_work(sandbox) and self._claim(if_idle=True):

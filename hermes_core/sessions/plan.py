@@ -11,6 +11,7 @@ from hermes_core.plugins import Catalog, discover
 from hermes_core.policy import environment, identity, paths
 from hermes_core.policy.approval import ApprovalPolicy
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments, starting_directory
+from hermes_core.sessions.choices import Choices, require_obeyed
 from hermes_core.sessions.storage import identity_of
 
 if TYPE_CHECKING:
@@ -39,19 +40,23 @@ class Plan:
     session_id: str
     cwd: str | None
     audit: "AuditLog | None"
+    choices: Choices
 
     @classmethod
-    def make(cls, scope: Scope, session_id: str, cwd: str | None, notify: Notify) -> "Plan":
+    def make(cls, scope: Scope, session_id: str, cwd: str | None, notify: Notify, choices: Choices) -> "Plan":
         scope.require_runnable()
         for warning in scope.warnings:
             notify(warning)
         catalog = discover(scope)
+        scope = choices.applied(scope, catalog)
         backend, audit = bind_backend(scope, catalog, notify=notify), None
+        choices.require_possible(backend, catalog)
+        require_obeyed(scope, backend)
         if scope.get("audit.enabled"):
             from hermes_core.sessions.audit import AuditLog
 
             audit = AuditLog(scope)
-        plan = cls(scope, catalog, backend, session_id, cwd, audit)
+        plan = cls(scope, catalog, backend, session_id, cwd, audit, choices)
         for warning in plan._warnings():
             notify(plan.backend.mask(warning))
         return plan
@@ -72,8 +77,11 @@ class Plan:
 
     @cached_property
     def task_id(self) -> str:
-        traits = self.backend.traits
-        return identity.task_id(identity_of(self.scope), self.session_id, traits, persistent=self.persistent)
+        traits, choices = self.backend.traits, self.choices
+        owner = choices.token if choices.fresh else self.session_id
+        return identity.task_id(
+            identity_of(self.scope), owner, traits, persistent=self.persistent, image=choices.image
+        )
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -133,4 +141,4 @@ class Plan:
                 warnings.append(f"terminal.{key} names {name}, a backend's credential. No command gets it.")
         if overruled := self.against_pins(environment.passed_through(scope, backend.secret_keys)):
             warnings.append(pin_holds(overruled, "terminal.env_passthrough"))
-        return warnings
+        return warnings + self.choices.warnings(backend)

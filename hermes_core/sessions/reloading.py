@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from hermes_core.config import Scope
+from hermes_core.config import PinnedError, Scope
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE
 from hermes_core.config.sources import Managed, load_managed, values_of
 from hermes_core.config.tree import plain
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.lifecycle import TICK_SECONDS, Lifecycle
 from hermes_core.sessions.plan import Plan
-from hermes_sdk import HermesError
+from hermes_sdk import ConfigError, HermesError, Unsupported
 from hermes_sdk._waiting import Holding, pause
 
 _SETTLE_SECONDS = 0.1
@@ -33,9 +33,9 @@ class Reloader:
         """Calls `close` if the commands are now meant for another place, which cannot be used."""
         with Holding(self._lock):
             scope = replace(self._scope, launch=self._launch).reload()
-            self._adopt(scope, close)
             # Where the user's own files are broken, that has left new pins out.
             self._stamp, self._due = None, 0
+            self._adopt(scope, close)
 
     def follow_pins(self) -> None:
         """Looks at the managed files a few times a second at most. Raises while new pins cannot be obeyed."""
@@ -71,12 +71,20 @@ class Reloader:
 
     def _adopt(self, scope: Scope, leave: Callable[[], None]) -> None:
         old, pins_changed = self._lifecycle.plan, self._differ(scope.managed)
+        # Only the administrator may cost a task its files.
+        kept = self._lifecycle.sandbox if old.choices.fresh and not pins_changed else None
         try:
-            plan = Plan.make(scope, old.session_id, old.cwd, self._notify)
-        except HermesError:
-            if scope.get("terminal.backend") != old.backend.name or not scope.allows(old.backend.name):
+            plan = Plan.make(scope, old.session_id, old.cwd, self._notify, old.choices)
+        except HermesError as error:
+            moved = scope.get("terminal.backend") != old.backend.name or not scope.allows(old.backend.name)
+            if (moved or isinstance(error, PinnedError | Unsupported)) and not kept:
                 leave()
             raise
+        if kept and not kept.fits(plan):
+            raise ConfigError(
+                "The new settings need another sandbox, so this fresh session keeps its old ones.",
+                hint="Open a new session to use them.",
+            )
         if pins_changed and plan.backend.name != old.backend.name:
             self._lifecycle.notices.append(
                 f"Your administrator changed the settings, so commands now run on {plan.backend.name} "

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from hermes_core.config import PinnedError
 from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
+from hermes_core.sessions.choices import recorded_settings
 from hermes_core.sessions.directory import settle_directory, with_start_resolved
 from hermes_core.sessions.leases import Lease
 from hermes_core.sessions.login import SETTING as LOGIN_SETTING
@@ -69,6 +70,13 @@ def tidy_after_a_crash(environment: ShellEnvironment, lease: Lease) -> None:
     """Call it while nobody else uses the sandbox."""
     with suppress(HermesError):  # the logs only take room
         remove_abandoned(environment, lease.directory.name)
+
+
+def _removed(plan: Plan) -> bool:
+    with suppress(Exception), Waiting():  # the first error is the one to report
+        plan.backend.provider.remove_sandbox(plan.task_id)
+        return True
+    return False
 
 
 def _uninherited_pins(plan: Plan) -> dict[str, str]:
@@ -172,15 +180,16 @@ class Sandbox:
             # Recorded first, so that `sandboxes prune` finds it even after a crash during creation.
             earlier = lease.record()
             crashed = earlier and earlier["open"] and not lease.in_use()
-            lease.join(persistent=plan.persistent)
+            lease.join(persistent=plan.persistent, settings=recorded_settings(plan.scope, plan.backend))
             try:
                 environment = create_environment(plan.backend, plan.arguments)
             except BaseException as error:
                 lease.leave()
                 # A creation that was cut short may have left half a sandbox.
                 refused = isinstance(error, HermesError) and not isinstance(error, Cancelled)
-                if refused and not (earlier and earlier["open"]):
-                    lease.ended(kept=bool(earlier))
+                removed = plan.choices.fresh and _removed(plan)
+                if removed or (refused and not (earlier and earlier["open"])):
+                    lease.ended(kept=bool(earlier) and not removed)
                 raise
             if crashed and environment.can_disconnect:
                 tidy_after_a_crash(environment, lease)

@@ -10,9 +10,11 @@ from functools import cache, partial
 from typing import Any, Self
 
 from hermes_core.config import Launch, Scope, resolve
+from hermes_core.config.launch import copied
 from hermes_core.policy import hints, paths
 from hermes_core.policy.approval import Verdict
 from hermes_core.sessions.backend import Notify, log_warning
+from hermes_core.sessions.choices import Choices
 from hermes_core.sessions.file_calls import AnyPath, FileCalls
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.jobs import SessionJobs
@@ -35,6 +37,9 @@ def open_session(
     *,
     notify: Notify | None = None,
     launch: Launch | None = None,
+    fresh: bool = False,
+    image: str | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> "Session":
     """Reads the settings as they are now. The sandbox is created on first use.
 
@@ -47,13 +52,21 @@ def open_session(
         approve: Answers approval questions. Without it, a command that needs approval is refused.
         notify: Gets warnings and progress, which otherwise go to the logger `hermes`.
         launch: The variables and the directory to read settings with, in place of this process's.
+        fresh: Gives a sandbox that no other session shares. It lasts until `close`, which destroys it.
+        image: The image to use in place of the configured one. A pin refuses it.
+        settings: Settings that beat config.yaml, as dotted keys or nested mappings. A pin refuses them.
     """
     base = launch or Launch.capture(overlay=overlay)
     merged = {**base.overlay, **(overlay or {})} if launch else base.overlay
-    launch = replace(base, backend=backend or base.backend, profile=profile or base.profile, overlay=merged)
-    return Session(
-        resolve(launch), session_id, os.fspath(cwd) if cwd else None, approve, notify or log_warning
+    launch = replace(
+        base,
+        backend=backend or base.backend,
+        profile=profile or base.profile,
+        overlay=merged,
+        settings={**base.settings, **copied("settings", settings)},
     )
+    scope, start = resolve(launch), os.fspath(cwd) if cwd else None
+    return Session(scope, session_id, start, approve, notify or log_warning, Choices(fresh, image))
 
 
 class Session(FileCalls):
@@ -70,10 +83,16 @@ class Session(FileCalls):
     """
 
     def __init__(
-        self, scope: Scope, session_id: str | None, cwd: str | None, approve: Approve | None, notify: Notify
+        self,
+        scope: Scope,
+        session_id: str | None,
+        cwd: str | None,
+        approve: Approve | None,
+        notify: Notify,
+        _choices: Choices | None = None,
     ) -> None:
         self.id = os.urandom(12).hex() if session_id is None else session_id
-        plan = Plan.make(scope, self.id, cwd, notify)
+        plan = Plan.make(scope, self.id, cwd, notify, _choices or Choices())
         self._stored = (
             None if session_id is None else cache(partial(StoredState, scope.home, session_id=self.id))
         )
@@ -98,6 +117,11 @@ class Session(FileCalls):
     def scope(self) -> Scope:
         """The settings in force."""
         return self._operations.plan_in_force.scope
+
+    @property
+    def fresh(self) -> bool:
+        """Whether its sandbox is its own. If that is lost, every later call raises `SandboxGone`."""
+        return self._operations.plan.choices.fresh
 
     @property
     def cwd(self) -> str:
@@ -273,6 +297,7 @@ class Session(FileCalls):
         """Reads the settings and .env files again. They apply from the next command on.
 
         The administrator's pins need no call: an open session follows those by itself.
+        Where new settings would cost a fresh sandbox its files, this raises and changes nothing.
         """
         self._operations.reloader.reload(self.close)
 
