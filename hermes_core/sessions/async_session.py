@@ -13,6 +13,7 @@ from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.jobs import SessionJobs
 from hermes_core.sessions.session import Session, open_session
 from hermes_sdk import InputError, Traits
+from hermes_sdk.ports import ExposedPort
 from hermes_sdk.runtime.base import used_from_a_callback
 
 P = ParamSpec("P")
@@ -164,11 +165,16 @@ class AsyncSession:
         return self.sync.closed
 
     @property
+    def ports(self) -> list[ExposedPort]:
+        return self.sync.ports
+
+    @property
     def jobs(self) -> AsyncJobs:
         return AsyncJobs(self.sync.jobs, self._order)
 
     run = _in_order(_awaited(Session.run))
     exec = _awaited(Session.exec)
+    expose = _awaited(Session.expose)
     cancel = _awaited(Session.cancel)
     explain = _awaited(Session.explain)
     read_file = _awaited(Session.read_file)

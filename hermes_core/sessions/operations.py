@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from hermes_core.policy.masking import MASKED
 from hermes_core.sessions import exits
@@ -32,6 +32,9 @@ from hermes_sdk import (
 from hermes_sdk._forks import require_process
 from hermes_sdk._waiting import Cancel, Holding, Waiting, current_deadline, raise_if_cancelled
 from hermes_sdk.runtime.base import used_from_a_callback
+
+if TYPE_CHECKING:
+    from hermes_sdk.ports import ExposedPort
 
 T = TypeVar("T")
 
@@ -59,6 +62,7 @@ class Operations:
         self.lifecycle.on_tick = self.reloader.follow_pins
         self.gate = Gate(approve)
         self.notify = notify
+        self.exposed: dict[int, ExposedPort] = {}
         self._turn = threading.Lock()
         """Commands wait for the shell before they are judged, since the directory may change meanwhile."""
         self._turn_holder = 0
@@ -138,6 +142,8 @@ class Operations:
             try:
                 self.lifecycle.close()
             finally:
+                for port in self.exposed.copy().values():
+                    port.close()
                 exits.forget(self)
 
     def abandon(self) -> None:

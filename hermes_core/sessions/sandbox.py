@@ -212,7 +212,9 @@ class Sandbox:
 
     def _set_up(self, state: ShellState | None) -> None:
         plan, environment = self.plan, self.environment
-        environment.cwd_is_required = plan.cwd_is_chosen
+        # /root is only our guess, and a bare environment enters the vendor's own directory by itself.
+        stated = plan.backend.provider.default_cwd == plan.backend.own_directory
+        environment.cwd_is_required = plan.cwd_is_chosen or (stated and environment.cwd_is_required)
         self._give({**_uninherited_pins(plan), **self._inherited_secrets(plan), **plan.passed_through}, plan)
         init_files = [] if state and state.script else plan.scope.get("terminal.shell_init_files")
         if state:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hermes_core.config import Launch, Scope, resolve
 from hermes_core.config.launch import copied
@@ -25,6 +25,9 @@ from hermes_core.sessions.plan import Plan
 from hermes_core.sessions.sandbox import Sandbox
 from hermes_sdk import Cancelled, ExecResult, FileError, InputError, Result, Traits
 from hermes_sdk.shell.request import Input, Request
+
+if TYPE_CHECKING:
+    from hermes_sdk.ports import ExposedPort
 
 
 def open_session(
@@ -245,6 +248,22 @@ class Session(FileCalls):
         from hermes_core.sessions.awaiting import await_in_thread
 
         return await await_in_thread(lambda: self.run(command, *args, **kwargs))
+
+    def expose(self, port: int, *, cancel: threading.Event | None = None) -> "ExposedPort":
+        """Makes a port of the sandbox reachable on the host's loopback, until the session is closed.
+
+        Args:
+            port: Where the server listens, or will. Asking again gives the same address.
+            cancel: Setting it ends this call with `Cancelled`.
+        """
+        from hermes_core.sessions.ports import expose
+
+        return expose(self._operations, port, cancel)
+
+    @property
+    def ports(self) -> list["ExposedPort"]:
+        """The ports that are exposed now."""
+        return [each for each in self._operations.exposed.copy().values() if not each.closed]
 
     def cancel(self) -> None:
         """Stops all that is under way. Commands that wait for the shell still run, and jobs run on.

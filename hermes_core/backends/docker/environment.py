@@ -6,7 +6,7 @@ from hermes_core.backends.docker.container import Container
 from hermes_core.backends.docker.mounts import git_notices
 from hermes_core.backends.docker.references import doubts, expand_variables, has_references
 from hermes_sdk import BackendError, SandboxGone, Stream, StreamEnvironment
-from hermes_sdk.shell.connection import no_room_for_processes
+from hermes_sdk.host import no_room_for_processes
 
 
 class DockerEnvironment(StreamEnvironment):
