@@ -34,7 +34,9 @@ def cp(
         _progress_bar() as progress,
     ):
         if destination.startswith(":"):
-            target = _target(source, destination[1:] or ".", session.is_directory)
+            target = destination[1:] or "."
+            if os.path.isdir(source):  # a file finds its way into a directory without this call
+                target = _target(source, target, session.is_directory)
             skipped = session.upload(source, target, progress)
         else:
             path = source[1:] or "."

@@ -16,6 +16,7 @@ from hermes_core.vendor.scaffold import project_directory, scaffold
 class Transport(StrEnum):
     STREAM = "stream"
     ONESHOT = "oneshot"
+    API = "api"
 
 
 def new(
@@ -26,7 +27,8 @@ def new(
     transport: Annotated[
         Transport | None,
         typer.Option(
-            help="stream (the default) keeps a process open inside; oneshot runs each command to its end."
+            help="stream (the default) keeps a process open inside; oneshot runs each command to its end; "
+            "api does so over HTTP, with asyncio, a token and native files."
         ),
     ] = None,
     description: Annotated[str | None, typer.Option(help="One line about the backend.")] = None,
@@ -39,9 +41,15 @@ def new(
         if description is None:
             description = typer.prompt("One line about the backend", default="", show_default=False)
         if transport is None:
-            streams = typer.confirm("Can your service keep a process open, with its input and output?", True)
-            transport = Transport.STREAM if streams else Transport.ONESHOT
+            transport = _ask_for_transport()
     chosen = (transport or Transport.STREAM).value
     project = scaffold(name, output_dir, transport=chosen, description=description or "", author=author)
     path = printable(shlex.quote(os.path.join(os.curdir, project)))
-    print(f"Created {path}. Next:\n  pip install {path}\n  hermes plugins test {name}")
+    stand_in = f"python {path}/tests/service.py " if transport is Transport.API else ""
+    print(f"Created {path}. Next:\n  pip install {path}\n  {stand_in}hermes plugins test {name}")
+
+
+def _ask_for_transport() -> Transport:
+    if typer.confirm("Can your service keep a process open, with its input and output?", True):
+        return Transport.STREAM
+    return Transport.API if typer.confirm("Do you reach it over an HTTP API?", False) else Transport.ONESHOT

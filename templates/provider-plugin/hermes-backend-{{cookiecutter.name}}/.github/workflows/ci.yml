@@ -19,4 +19,4 @@ jobs:
           SOURCE: {% raw %}${{ vars.HERMES_TERMINAL_SOURCE }}{% endraw %}
       - run: pip install . ruff mypy
       - run: ruff check . && ruff format --check . && mypy
-      - run: hermes plugins test {{ cookiecutter.name }} --junit conformance.xml
+      - run: {% if cookiecutter.__api %}python tests/service.py {% endif %}hermes plugins test {{ cookiecutter.name }} --junit conformance.xml
