@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from hermes_sdk.scope import ProviderScope
     from hermes_sdk.shell.state import ShellState
     from hermes_sdk.shell.stream import Stream
+    from hermes_sdk.snapshots import SnapshotInfo, SnapshotProvider
     from hermes_sdk.traits import Traits
 
 # Imported on first use, so that `hermes config get` does not load the shell engines.
@@ -49,6 +50,8 @@ _MODULES = {
     "SeparateStderr": "capabilities",
     "ShellEnvironment": "environment",
     "ShellState": "shell.state",
+    "SnapshotInfo": "snapshots",
+    "SnapshotProvider": "snapshots",
     "Stream": "shell.stream",
     "StreamEnvironment": "environment",
     "TerminalEnvironmentProvider": "provider",
@@ -86,6 +89,8 @@ __all__ = [
     "SeparateStderr",
     "ShellEnvironment",
     "ShellState",
+    "SnapshotInfo",
+    "SnapshotProvider",
     "Stream",
     "StreamEnvironment",
     "TerminalEnvironmentProvider",

@@ -38,7 +38,7 @@ MUST_EXIST = """
     *) fail "no such file or directory" ;;
 esac
 """
-TEMPORARY = '"${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm "$HOME"'
+TEMPORARY = '"${HERMES_TEMP_DIR:-${TMPDIR:-/tmp}}" /tmp /var/tmp /dev/shm "$HOME"'
 # Sets `scratch` to a new private directory.
 MAKE_SCRATCH = f"""
 for base in {TEMPORARY} ""; do
