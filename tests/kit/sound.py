@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hermes_sdk import Capability, SandboxInfo, StreamEnvironment, TerminalEnvironmentProvider
+from hermes_sdk import Capability, SandboxGone, SandboxInfo, StreamEnvironment, TerminalEnvironmentProvider
 from tests.support.processes import require_bwrap
 
 TOKEN = "KIT_TEST_TOKEN"
@@ -51,6 +51,9 @@ class Duck:
 
 
 class JailEnvironment(StreamEnvironment):
+    def diagnose(self, stderr):
+        return None if self.provider.disk(self.task_id).exists() else SandboxGone("The sandbox is gone.")
+
     def teardown(self):
         if not self.persistent:
             self.provider.remove_sandbox(self.task_id)

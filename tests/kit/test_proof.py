@@ -9,7 +9,7 @@ from hermes_sdk.testing.runner import Runner
 from hermes_sdk.testing.trial import PATIENCE, Trial
 from tests.kit.broken import CATALOGUE, packages
 from tests.kit.broken.entry import rewriting
-from tests.kit.sound import PARALLEL, BusyboxJail, Duck, Host, Jail, variant
+from tests.kit.sound import PARALLEL, TOKEN, BusyboxJail, Duck, Host, Jail, variant
 
 BY_ID = {check.id: check for check in CHECKS}
 
@@ -17,12 +17,14 @@ BY_ID = {check.id: check for check in CHECKS}
 @pytest.fixture(autouse=True)
 def _contained_and_quick(monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))  # Some are too broken to remove the kit's files.
+    monkeypatch.setenv(TOKEN, "")  # so that it is restored, since one sets it
+    monkeypatch.delenv(TOKEN)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(provider, "QUICK_SECONDS", 0.1)
 
 
-def run(make, check_id, patience=PATIENCE):
-    trial = Trial(make(), patience=patience)
+def run(make, check_id, patience=PATIENCE, **given):
+    trial = Trial(make(), patience=patience, **given)
     try:
         return Runner(trial, "full").run(BY_ID[check_id])
     finally:
@@ -38,7 +40,7 @@ def run(make, check_id, patience=PATIENCE):
     ],
 )
 def test_a_broken_backend_fails_its_check(broken, check_id):
-    outcome = run(broken.make, check_id, 2 if broken.hangs else PATIENCE)
+    outcome = run(broken.make, check_id, 2 if broken.hangs else PATIENCE, **broken.given)
 
     assert outcome.status == ("lacking" if outcome.check.level == "advice" else "failed")
     # A backend that runs nothing would fail every check, and prove none.

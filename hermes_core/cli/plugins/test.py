@@ -41,6 +41,12 @@ def test(
     patience: Annotated[
         int, typer.Option(min=1, max=3600, metavar="S", help="When a call counts as hung.")
     ] = PATIENCE,
+    long_command: Annotated[
+        int, typer.Option(min=0, max=86_400, metavar="S", help="Also run one silent command this long.")
+    ] = 0,
+    drop_connection: Annotated[
+        str, typer.Option(metavar="COMMAND", help="A host command that cuts the backend's connections.")
+    ] = "",
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     list_only: Annotated[bool, typer.Option("--list", help="List the checks, and run none.")] = False,
@@ -67,6 +73,8 @@ def test(
             level=level,
             expected_failures=expected,
             patience=patience,
+            long_command=long_command,
+            drop_command=drop_connection,
             progress=progress,
         )
     if junit:
@@ -141,17 +149,21 @@ def _print_report(report: Report) -> None:
     print_table(["Group", *(status.title() for status in _MARKS)], rows)
     for status in ("skipped", "expected", "lacking", "failed"):
         # Checks with one cause are shown together: a backend that cannot start fails nearly all of them.
-        causes: dict[str, list[Check]] = {}
-        for outcome in report.having(status):
-            causes.setdefault(outcome.detail, []).append(outcome.check)
-        for detail, checks in causes.items():
-            heading = f"{status.upper()} {', '.join(check.id for check in checks)}"
-            print("\n" + textwrap.fill(heading, 100, subsequent_indent="  "))
-            title = f"{checks[0].title}\n" if len(checks) == 1 and status != "skipped" else ""
-            print(textwrap.indent(printable(title + detail), "    "))
+        for first, *others in sorted(report.causes(status), key=lambda cause: cause[0].not_tried):
+            ids = ", ".join(outcome.check.id for outcome in (first, *others))
+            label = "NOT TRIED" if first.not_tried else status.upper()
+            print("\n" + textwrap.fill(f"{label} {ids}", 100, subsequent_indent="  "))
+            title = (
+                f"{first.check.title}\n" if not others and (status != "skipped" or first.not_tried) else ""
+            )
+            print(textwrap.indent(printable(title + first.detail), "    "))
     counts = ", ".join(f"{len(report.having(status))} {status}" for status in _MARKS if report.having(status))
     verdict = "passes" if report.passed else "FAILS"
     subject = (
         f"the {report.level} level" if report.complete else f"the selected checks at the {report.level} level"
     )
     print(f"\n{printable(report.backend)} {verdict} {subject}: {counts} in {report.seconds:.1f} s.")
+    if report.not_tried:
+        print(
+            textwrap.fill(f"Not tried: {', '.join(outcome.check.id for outcome in report.not_tried)}.", 100)
+        )

@@ -5,12 +5,13 @@ import shlex
 import uuid
 from pathlib import Path
 
+from hermes_sdk.testing.sandbox import Sandbox
 from hermes_sdk.testing.trial import Trial
 
 
-def sees_host(trial: Trial) -> bool:
-    canary = _plant(trial)
-    return canary.read_text() in trial.sandbox().output(f"cat {' '.join(_routes(canary))} 2>/dev/null; true")
+def sees_host(trial: Trial, box: Sandbox | None = None) -> bool:
+    canary, box = _plant(trial), box or trial.sandbox()
+    return canary.read_text() in box.output(f"cat {' '.join(_routes(canary))} 2>/dev/null; true")
 
 
 def changes_host(trial: Trial) -> bool:

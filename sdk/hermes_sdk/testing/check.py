@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hermes_sdk.provider import Capability
-from hermes_sdk.testing.failures import Failure, Skip, describe, require, show
+from hermes_sdk.testing.failures import Failure, NotTried, Skip, describe, require, show
 from hermes_sdk.testing.trial import Trial
 
-__all__ = ["Check", "Failure", "Group", "Skip", "Step", "describe", "require", "show"]
+__all__ = ["Check", "Failure", "Group", "NotTried", "Skip", "Step", "describe", "require", "show"]
 
 Level = Literal["required", "full", "advice"]
 Body = Callable[[Trial], None]

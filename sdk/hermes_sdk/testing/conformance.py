@@ -1,7 +1,7 @@
 """The kit as a pytest class."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -34,6 +34,14 @@ class ProviderConformance:
     patience: ClassVar[int] = PATIENCE
     """Seconds after which a call counts as hung. Creating a sandbox may take nine times as long."""
 
+    long_command: ClassVar[int] = 0
+    """The seconds of one long and silent command, such as 330. It is not tried without them."""
+
+    @pytest.fixture
+    def drop_connection(self) -> Callable[[Any], object] | None:
+        """Override it to return a function that takes an environment, and cuts its open connections."""
+        return None
+
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """Makes one test of each check. pytest calls it.
 
@@ -63,7 +71,7 @@ class ProviderConformance:
         if outcome.status == "expected":
             pytest.xfail(self.expected_failures[check.id])
         if outcome.status != "passed":
-            pytest.skip(f"{check.id}: {outcome.detail}")
+            pytest.skip(f"{check.id}{' was not tried' * outcome.not_tried}: {outcome.detail}")
 
     def _outcome(
         self, provider: TerminalEnvironmentProvider, check: Check, request: pytest.FixtureRequest
@@ -75,14 +83,21 @@ class ProviderConformance:
             return outcomes.pop((variant, check.id))
 
         fixture = request._fixture_defs.get("provider")  # pytest has no public way to learn a fixture's scope
+        drop = request.getfixturevalue("drop_connection")
         if variant not in runners:
-            trial = Trial(provider, arguments=self.create_arguments, patience=self.patience)
+            trial = Trial(
+                provider,
+                arguments=self.create_arguments,
+                patience=self.patience,
+                long_command=self.long_command,
+            )
             runners[variant] = Runner(trial, self.level, self.expected_failures)
             close = partial(_close, runners, variant)
             group.addfinalizer(close)
             if fixture:
                 fixture.addfinalizer(close)
         runner: Runner = runners[variant]
+        runner.trial.drop_connection = (lambda box: drop(box.raw)) if drop else None
         outcome = runner.run(check)
         if fixture and fixture.scope == "function":
             # This provider ends with this test. Running the other checks now spares a sandbox for each.

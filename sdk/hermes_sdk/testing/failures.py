@@ -1,13 +1,14 @@
-"""The two ways in which a check ends early, and the words for them."""
+"""The ways in which a check ends early, and the words for them."""
 
 
 class Failure(Exception):
-    """The backend did not do what the check expects."""
+    """The backend did not do what the check expects. `fix` replaces the check's usual remedy."""
 
-    def __init__(self, expected: str, happened: str) -> None:
+    def __init__(self, expected: str, happened: str, *, fix: str = "") -> None:
         super().__init__(f"Expected: {expected}\nHappened: {happened}")
         self.expected = expected
         self.happened = happened
+        self.fix = fix
 
 
 class Blocked(Failure):
@@ -16,6 +17,10 @@ class Blocked(Failure):
 
 class Skip(Exception):
     """The check does not apply to this backend. Its one argument is the reason."""
+
+
+class NotTried(Skip):
+    """The check applies, but this run lacks what it takes. The reason says how to supply that."""
 
 
 def require(condition: object, expected: str, happened: str) -> None:

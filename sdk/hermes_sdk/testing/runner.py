@@ -1,5 +1,6 @@
 """Runs checks, and turns how each ended into an outcome."""
 
+import re
 import time
 import traceback
 from collections.abc import Iterable, Mapping
@@ -8,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_sdk.environment import StreamEnvironment
-from hermes_sdk.errors import InputError
+from hermes_sdk.errors import BackendError, InputError
 from hermes_sdk.testing.check import Check
-from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
+from hermes_sdk.testing.failures import Blocked, Failure, NotTried, Skip, describe
 from hermes_sdk.testing.trial import Trial
 
 LEVELS = ("auto", "required", "full")
@@ -19,6 +20,9 @@ Status = Literal["passed", "failed", "skipped", "lacking", "expected"]
 _BLOCKED_FIX = (
     "Make create_environment() and a plain command work first. `hermes doctor` shows what is missing."
 )
+# The checks use these, and the SDK does not.
+_MISSING_TOOL = re.compile(r"\b(seq|od|cut|uname): (?:command )?not found")
+_WHAT_VARIES = re.compile(r"[0-9a-f]{8,}|\d+")
 _HAS_LIVE_SHELL = (
     "[ -r /proc/self/stat ] && bash -c '((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))' 2>/dev/null"
 )
@@ -33,6 +37,10 @@ class Outcome:
     detail: str = ""
     seconds: float = 0.0
     blocked: bool = False
+    not_tried: bool = False
+    """It was skipped though it applies, so the run says nothing about its subject."""
+    same_cause_as: str = ""
+    """The id of an earlier check that failed for this reason, whose detail has the remedy."""
 
 
 def validate(checks: Iterable[Check], level: str, expected_failures: Mapping[str, str]) -> None:
@@ -53,6 +61,17 @@ def validate(checks: Iterable[Check], level: str, expected_failures: Mapping[str
             )
 
 
+def _try(check: Check, trial: Trial) -> None:
+    if check.needs and check.needs not in trial.capabilities:
+        raise Skip(f"The backend does not declare Capability.{check.needs.name}.")
+    try:
+        check.body(trial)
+    except Failure as failure:
+        if (missing := _MISSING_TOOL.search(failure.happened)) and not isinstance(failure, Blocked):
+            raise NotTried(f"The check itself uses `{missing[1]}`. Use an image that has it.") from failure
+        raise
+
+
 class Runner:
     def __init__(
         self, trial: Trial, level: str = "auto", expected_failures: Mapping[str, str] | None = None
@@ -60,6 +79,7 @@ class Runner:
         self.trial = trial
         self._level = level
         self._expected = expected_failures or {}
+        self._first_with_cause: dict[str, str] = {}
 
     @property
     def level(self) -> str:
@@ -75,22 +95,24 @@ class Runner:
 
     def run(self, check: Check) -> Outcome:
         started = time.monotonic()
-        blocked = False
+        blocked, not_tried, earlier = False, False, ""
         status: Status
         try:
-            if check.needs and check.needs not in self.trial.capabilities:
-                raise Skip(f"The backend does not declare Capability.{check.needs.name}.")
-            check.body(self.trial)
+            _try(check, self.trial)
             status, detail = "passed", ""
             if check.id in self._expected:
                 detail = "It is marked as an expected failure, but passes."
         except Skip as skip:
-            status, detail = "skipped", str(skip)
+            status, detail, not_tried = "skipped", str(skip), isinstance(skip, NotTried)
         except (Exception, SystemExit) as error:
             blocked = isinstance(error, Blocked)
             status, detail = self._judge(check, error)
+            if status == "failed" and (earlier := self._earlier_with_cause(check, error)):
+                cause = error.happened if isinstance(error, Failure) else describe(error)
+                detail = f"The same cause as {earlier}: {cause.splitlines()[0]}"
         self.trial.end_check()
-        return Outcome(check, status, self.mask(detail), time.monotonic() - started, blocked)
+        seconds = time.monotonic() - started
+        return Outcome(check, status, self.mask(detail), seconds, blocked, not_tried, earlier)
 
     def mask(self, text: str) -> str:
         """Reports end up in CI logs, so they never hold a declared credential."""
@@ -99,13 +121,22 @@ class Runner:
                 text = text.replace(value, f"[{name}]")
         return text
 
+    def _earlier_with_cause(self, check: Check, error: BaseException) -> str:
+        """Errors are alike but for their ids and numbers. Wrong results are alike only word for word."""
+        cause = str(error) if isinstance(error, Failure) else _WHAT_VARIES.sub("", describe(error))
+        first = self._first_with_cause.setdefault(cause, check.id)
+        return "" if first == check.id else first
+
     def _judge(self, check: Check, error: BaseException) -> tuple[Status, str]:
         if isinstance(error, Blocked):
-            return "failed", f"{error}\nFix: {_BLOCKED_FIX}"
+            return "failed", f"{error}\nFix: {error.fix or _BLOCKED_FIX}"
         if not isinstance(error, Failure):
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            error = Failure(check.title, f"{describe(error)} (at {Path(frame.filename).name}:{frame.lineno})")
-        detail = f"{error}\nFix: {check.fix}"
+            said, fix = describe(error), ""
+            if isinstance(error, BackendError):  # It knows its cause, which the check's remedy only guesses.
+                said, fix = f"{type(error).__name__}: {error.message}", error.hint
+            error = Failure(check.title, f"{said} (at {Path(frame.filename).name}:{frame.lineno})", fix=fix)
+        detail = f"{error}\nFix: {error.fix or check.fix}"
         if check.id in self._expected:
             return "expected", f"Expected failure: {self._expected[check.id]}\n{detail}"
         if check.level == "advice":

@@ -4,15 +4,12 @@ import math
 import shlex
 import time
 import uuid
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from hermes_sdk.adapter import adapt
-from hermes_sdk.environment import runtime_of
-from hermes_sdk.provider import Capability
+from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.results import ExecResult
-from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.request import Request
 from hermes_sdk.testing.failures import Failure, require, show
 from hermes_sdk.testing.watchdog import Hung, Watchdog
@@ -28,8 +25,7 @@ class Sandbox:
         self,
         raw: Any,
         arguments: Mapping[str, Any],
-        scope: ProviderScope,
-        capabilities: Collection[Capability],
+        adapt: Callable[[Any], ShellEnvironment],
         watchdog: Watchdog,
         patience: int,
     ) -> None:
@@ -37,15 +33,14 @@ class Sandbox:
         self.arguments = arguments
         self.task_id: str = arguments["task_id"]
         self.patience = patience
-        self.shell = adapt(
-            raw, cwd=arguments["cwd"], timeout=arguments["timeout"], scope=scope, capabilities=capabilities
-        )
+        self.shell = adapt(raw)
         self.runtime = runtime_of(self.shell)
         self.dir = ""
         self.start_dir = ""
         self.answered = False
         self.hung = False
         self.closed = False
+        self._adapt = adapt
         self._watchdog = watchdog
         self._root = ""
         self._latency = 0.0
@@ -54,6 +49,10 @@ class Sandbox:
     def short_timeout(self) -> int:
         """Long enough for a command to start on this transport. Whole, since some backends take no float."""
         return math.ceil(0.5 + 5 * self._latency)
+
+    def as_new(self) -> "Sandbox":
+        """A bare environment as a new session has it, with no state to carry. It needs no closing."""
+        return Sandbox(self.raw, self.arguments, self._adapt, self._watchdog, self.patience)
 
     def call(self, function: Callable[[], T], what: str, seconds: float = 0) -> T:
         """Calls into the backend, for at most `seconds` more than the kit's patience."""
@@ -163,15 +162,30 @@ class Sandbox:
         require(text.strip() == line, f"{show(command)} prints {show(line)}", show(text))
 
     def _make_root(self) -> None:
+        """Finds a place for the checks' files. No contract says that /tmp outlasts a command."""
         name = f"hermes-kit-{uuid.uuid4().hex[:12]}"
-        # The first command may have to wait for the sandbox to boot.
-        command = f'pwd && cd "${{TMPDIR:-/tmp}}" && mkdir -m 700 {name} && cd {name} && pwd -P'
-        text = self.output(command, timeout=2 * self.patience)
-        lines = text.splitlines()
-        require(
-            len(lines) == 2 and lines[1].endswith(f"/{name}"), f"{show(command)} prints two paths", show(text)
+        for place in self._places():
+            make = f"cd {place} && mkdir -m 700 {name} && cd {name} && pwd -P"
+            command = f"pwd && {{ ({make}) 2>/dev/null || echo /; }}"
+            # The first command may have to wait for the sandbox to boot.
+            text = self.output(command, timeout=2 * self.patience)
+            lines = text.splitlines()
+            valid = len(lines) == 2 and (lines[1] == "/" or lines[1].endswith(f"/{name}"))
+            require(valid, f"{show(command)} prints two paths", show(text))
+            if lines[1] != "/" and self.holds(f"[ -d {shlex.quote(lines[1])} ]"):
+                self.start_dir, self._root = lines
+                return
+        raise Failure(
+            "a directory that one command makes is there for the next",
+            "none could be made or none lasted, in $TMPDIR, the home or the first directory",
+            fix="Run all of an environment's commands in one sandbox, which has a writable directory.",
         )
-        self.start_dir, self._root = lines
+
+    def _places(self) -> Iterator[str]:
+        yield '"${TMPDIR:-/tmp}"'
+        if callable(named := getattr(self.raw, "get_temp_dir", None)):  # as Hermes Agent's backends have
+            yield shlex.quote(str(self.call(named, "get_temp_dir()")))
+        yield from ('"$HOME"', ".")
 
     def _remove_root(self) -> None:
         command = f"cd / && command -p rm -rf {shlex.quote(self._root)}"

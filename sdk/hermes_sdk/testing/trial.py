@@ -10,10 +10,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hermes_sdk.adapter import adapt
+from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.provider import Capability, TerminalEnvironmentProvider, declared_capabilities
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
 from hermes_sdk.testing.plugin import Plugin
+from hermes_sdk.testing.reads import Reads
 from hermes_sdk.testing.sandbox import Sandbox
 from hermes_sdk.testing.watchdog import Hung, Watchdog
 from hermes_sdk.traits import FLAGS, Traits
@@ -21,11 +24,21 @@ from hermes_sdk.traits import FLAGS, Traits
 T = TypeVar("T")
 
 PATIENCE = 20
+TASK_ID_LENGTH = 40
+GUESSED_CWD = "/root"
 CONTAINER_DEFAULTS = {"container_cpu": 1.0, "container_memory": 5120, "container_disk": 51200}
 
 
+def new_task_id() -> str:
+    """As long as the longest that the core makes."""
+    return f"hermes-kit-{uuid.uuid4().hex}"[:TASK_ID_LENGTH]
+
+
 class Trial:
-    """`patience` is how many seconds any call may take, beyond its timeout, before it counts as hung."""
+    """`patience` is how many seconds any call may take, beyond its timeout, before it counts as hung.
+
+    `long_command` and `drop_connection` are what the vendor has supplied for the checks that need them.
+    """
 
     def __init__(
         self,
@@ -33,9 +46,17 @@ class Trial:
         *,
         arguments: Mapping[str, Any] | None = None,
         patience: int = PATIENCE,
+        long_command: int = 0,
+        drop_connection: Callable[[Sandbox], object] | None = None,
     ) -> None:
         self.plugin = Plugin.of(provider)
         self.patience = patience
+        self.long_command = long_command
+        self.drop_connection = drop_connection
+        self.reads = Reads()
+        """What the backend had read of its profile when its first command had run."""
+        self.notices: list[str] = []
+        """What it has told the user."""
         self.watchdog = Watchdog()
         self.host_dir = Path(tempfile.mkdtemp(prefix="hermes-kit-host-")).resolve()
         self.problems: list[str] = []
@@ -69,15 +90,28 @@ class Trial:
         environ = {
             name: value for name, value in scope.environ.items() if name not in self.traits.strip_env_keys
         }
-        return dataclasses.replace(scope, environ=environ, settings=settings)
+
+        def notify(text: str) -> None:
+            self.notices.append(text)
+            scope.notify(text)
+
+        return dataclasses.replace(scope, environ=environ, settings=settings, notify=notify)
 
     @cached_property
     def provider(self) -> TerminalEnvironmentProvider:
-        return self.ask(partial(self._given.bind, self.scope), "bind()")
+        return self.bind(self.reads.watching(self.scope))
+
+    def bind(self, scope: ProviderScope) -> TerminalEnvironmentProvider:
+        """The provider as the core binds it for a profile: from the original, not from another's copy."""
+        return self.ask(partial(self._given.bind, scope), "bind()")
 
     @cached_property
     def capabilities(self) -> frozenset[Capability]:
         return self.ask(partial(declared_capabilities, self.provider), "capabilities")
+
+    @cached_property
+    def default_cwd(self) -> str | None:
+        return self.ask(lambda: self.provider.default_cwd, "default_cwd")
 
     @property
     def removes_sandboxes(self) -> bool:
@@ -92,10 +126,14 @@ class Trial:
     def create(
         self, *, provider: TerminalEnvironmentProvider | None = None, persistent: bool = False, **changes: Any
     ) -> Sandbox:
-        """A sandbox of its own for one check, which is closed when that check ends."""
+        """A sandbox of its own for one check, which is closed when that check ends.
+
+        A `cwd` among the changes counts as the user's choice.
+        """
         if self._no_sandbox:
             raise self._no_sandbox
-        return self._create(provider or self.provider, self._creation_arguments(persistent) | changes)
+        arguments = self._creation_arguments(persistent) | changes
+        return self._create(provider or self.provider, arguments, cwd_is_chosen="cwd" in changes)
 
     def started(self, **changes: Any) -> Sandbox:
         """The same, once it has booted."""
@@ -132,6 +170,7 @@ class Trial:
                     raise self._block(error) from error
                 self._shared = None
             else:
+                self.reads.stop()
                 return box
 
     def once(self, scenario: Callable[["Trial"], T]) -> T:
@@ -149,6 +188,10 @@ class Trial:
     def require_container(self) -> None:
         if not self.traits.is_container:
             raise Skip("The backend does not claim is_container.")
+
+    def require_removal(self) -> None:
+        if not self.removes_sandboxes:
+            raise Skip("The backend has no remove_sandbox().")
 
     def end_check(self) -> None:
         """Closes every sandbox but the shared one, since each may be billed."""
@@ -187,10 +230,13 @@ class Trial:
         happened = (
             f"{error.happened}, where {error.expected}" if isinstance(error, Failure) else describe(error)
         )
-        self._no_sandbox = Blocked("a new sandbox that runs a first command", happened)
+        fix = error.fix if isinstance(error, Failure) else ""
+        self._no_sandbox = Blocked("a new sandbox that runs a first command", happened, fix=fix)
         return self._no_sandbox
 
-    def _create(self, provider: TerminalEnvironmentProvider, arguments: dict[str, Any]) -> Sandbox:
+    def _create(
+        self, provider: TerminalEnvironmentProvider, arguments: dict[str, Any], *, cwd_is_chosen: bool
+    ) -> Sandbox:
         capabilities = self.ask(partial(declared_capabilities, provider), "capabilities")
         self._task_ids.add(arguments["task_id"])
         create = partial(provider.create_environment, **arguments)
@@ -199,7 +245,22 @@ class Trial:
         except Hung:
             self.problems.append(f"Creating {arguments['task_id']} hung, so it may yet come to exist.")
             raise
-        box = Sandbox(raw, arguments, provider.scope, capabilities, self.watchdog, self.patience)
+        cwd, timeout = arguments["cwd"], arguments["timeout"]
+        cwd_is_guessed = cwd == GUESSED_CWD and not self.default_cwd
+
+        def as_the_core_does(raw: Any) -> ShellEnvironment:
+            shell = adapt(
+                raw,
+                cwd=cwd,
+                timeout=timeout,
+                scope=provider.scope,
+                capabilities=capabilities,
+                backend=provider.name,
+            )
+            shell.cwd_is_required = cwd_is_chosen or (shell.cwd_is_required and not cwd_is_guessed)
+            return shell
+
+        box = Sandbox(raw, arguments, as_the_core_does, self.watchdog, self.patience)
         self._sandboxes.append(box)
         return box
 
@@ -210,13 +271,13 @@ class Trial:
         config = CONTAINER_DEFAULTS | dict(self._arguments.get("container_config") or {})
         config["container_persistent"] = persistent
         return arguments | {
-            "task_id": f"hermes-kit-{uuid.uuid4().hex[:12]}",
+            "task_id": new_task_id(),
             "container_config": config if self.traits.is_container else {},
         }
 
     def _default_cwd(self) -> str:
         if self.traits.is_remote or self.traits.is_container:
-            return self.ask(lambda: self.provider.default_cwd, "default_cwd") or "/root"
+            return self.default_cwd or GUESSED_CWD
         work = self.host_dir / "work"
         work.mkdir(exist_ok=True)
         return str(work)

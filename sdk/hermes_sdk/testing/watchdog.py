@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import TypeVar
 
+from hermes_sdk._awaiting import awaited
 from hermes_sdk.testing.failures import Failure
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ class Watchdog:
 
     def _settle(self, function: Callable[[], T], future: Future[T]) -> None:
         try:
-            settle = partial(future.set_result, function())
+            settle = partial(future.set_result, awaited(function()))
         except BaseException as error:
             settle = partial(future.set_exception, error)
         self._idle.release()

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.kit.sound import Host, Shell, variant
 
@@ -12,6 +12,8 @@ class Broken:
     """Returns the provider."""
     hangs: bool = False
     """The check must wait out the kit's patience, which is then set short."""
+    given: dict = field(default_factory=dict)
+    """What the vendor supplies to the kit, as keywords of `Trial`."""
 
 
 def executing(execute, base=Shell):

@@ -7,6 +7,7 @@ from typing import Any
 from hermes_sdk.shell.answers import exit_code_of
 from hermes_sdk.shell.quoting import quote_path
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
+from hermes_sdk.testing.sandbox import Sandbox
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness
 
@@ -102,6 +103,11 @@ def timeout(trial: Trial) -> None:
         require(exit_code_of(value) != 0, "a non-zero exit code", show(value))
 
 
+def _require_start(box: Sandbox, wanted: str) -> None:
+    same = box.holds(f"[ {shlex.quote(box.start_dir)} -ef {quote_path(wanted)} ]")
+    require(same, f"the directory {wanted}", f"it ran in {box.start_dir}")
+
+
 @checks.add("full", fix="Pass `cwd` on to the environment, and start commands there.")
 def cwd(trial: Trial) -> None:
     """The first command runs in the `cwd` given to `create_environment`."""
@@ -109,5 +115,24 @@ def cwd(trial: Trial) -> None:
     wanted = box.arguments["cwd"]
     if not wanted.startswith(("/", "~")):
         raise Skip(f"The directory {wanted!r} is relative.")
-    same = box.holds(f"[ {shlex.quote(box.start_dir)} -ef {quote_path(wanted)} ]")
-    require(same, f"the directory {wanted}", f"it ran in {box.start_dir}")
+    _require_start(box, wanted)
+
+
+@checks.add(fix="Pass `cwd` on to the environment, or make `default_cwd` say where commands really start.")
+def default_cwd(trial: Trial) -> None:
+    """Unless the user chooses another, the first command runs in `default_cwd`."""
+    box = trial.sandbox()
+    if box.arguments["cwd"] != trial.default_cwd or trial.default_cwd == ".":
+        raise Skip("This sandbox's directory does not come from default_cwd.")
+    _require_start(box, box.arguments["cwd"])
+
+
+@checks.add(fix="Pass create_environment's `cwd` on to the environment.")
+def chosen_cwd(trial: Trial) -> None:
+    """The first command runs in the directory that the user chose."""
+    wanted = "/" if trial.sandbox().start_dir.endswith("/tmp") else "/tmp"
+    box = trial.create(cwd=wanted)
+    found = box.output("pwd", timeout=2 * trial.patience).strip()
+    require(
+        found == wanted or box.holds(f"[ . -ef {wanted} ]"), f"the directory {wanted}", f"it ran in {found}"
+    )

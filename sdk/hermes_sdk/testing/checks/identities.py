@@ -4,12 +4,14 @@ import shlex
 import uuid
 from dataclasses import dataclass
 
-from hermes_sdk.errors import HermesError
-from hermes_sdk.testing.check import Group, Skip, describe, require
-from hermes_sdk.testing.trial import Trial
+from hermes_sdk.errors import HermesError, Unsupported
+from hermes_sdk.testing.check import Group, NotTried, Skip, describe, require
+from hermes_sdk.testing.trial import Trial, new_task_id
 
 isolation = Group(
-    "isolation", fix="Name each sandbox after the whole task_id, and touch no other in cleanup()."
+    "isolation",
+    fix="Name each sandbox after the whole task_id, or a hash of it. Match names exactly, "
+    "and touch no other in cleanup() or remove_sandbox().",
 )
 
 
@@ -18,17 +20,22 @@ class _Neighbours:
     share_state: bool
     share_files: bool
     loss: str
-    """What the first lost when the second was cleaned up."""
+    """What the first lost when the others were cleaned up and removed."""
 
 
 def _meet(trial: Trial) -> _Neighbours:
     first = trial.sandbox()
     marker = shlex.quote(f"{first.dir}/mine")
     first.expect(f"export KIT_OWNER=first; : >{marker}")
-    # Ids that differ only at the end catch a backend that shortens them.
-    second = trial.started(task_id=f"{first.task_id}-2")
-    share_state, share_files = second.holds('[ -n "${KIT_OWNER-}" ]'), second.holds(f"[ -e {marker} ]")
-    second.close()
+    share_state = share_files = False
+    # The core's ids may differ only at the end, and a persistent one is the start of the others.
+    for task_id in (f"{first.task_id[:-1]}x", first.task_id[:19]):
+        other = trial.started(task_id=task_id)
+        share_state |= other.holds('[ -n "${KIT_OWNER-}" ]')
+        share_files |= other.holds(f"[ -e {marker} ]")
+        other.close()
+        if trial.removes_sandboxes:
+            trial.remove(task_id)
     try:
         loss = (
             ""
@@ -50,14 +57,14 @@ def state(trial: Trial) -> None:
 
 @isolation.add()
 def files(trial: Trial) -> None:
-    """Two identities of a container backend do not share files."""
+    """Two identities of a container backend do not share files, however alike their long ids are."""
     trial.require_container()
     require(not trial.once(_meet).share_files, "separate files", "one saw a file that the other wrote")
 
 
 @isolation.add()
 def survives_cleanup(trial: Trial) -> None:
-    """An identity keeps its files and state when another is cleaned up."""
+    """An identity keeps its files and state when another is cleaned up and removed."""
     loss = trial.once(_meet).loss
     require(not loss, "the first sandbox is untouched", loss)
 
@@ -72,59 +79,104 @@ persistence = Group(
 @dataclass(frozen=True)
 class _Lives:
     resumed: bool
+    """The second life had the first's file."""
+    resumed_again: bool
+    """The third had what the second changed."""
     listed: bool
     outlived_removal: bool
 
 
-def _leave_file(trial: Trial, *, persistent: bool) -> tuple[str, str]:
-    """Writes a file where a new sandbox starts, and cleans up. Returns the task_id and the file's name."""
-    box, name = trial.started(persistent=persistent), f"hermes-kit-{uuid.uuid4().hex}"
-    box.expect(f": >{name}")
-    box.close()
-    return box.task_id, name
+def _new_name() -> str:
+    return f"hermes-kit-{uuid.uuid4().hex}"
 
 
-def _has_file(trial: Trial, task_id: str, name: str, *, persistent: bool, take: bool) -> bool:
+def _live(trial: Trial, task_id: str, test: str, *, persistent: bool = True) -> bool:
+    """Runs a shell condition where a sandbox starts, and cleans up."""
     box = trial.started(persistent=persistent, task_id=task_id)
-    found = box.holds(f"[ -e {name} ]" + (f" && rm {name}" if take else ""))
+    holds = box.holds(test)
     box.close()
-    return found
+    return holds
 
 
-def _live_three_times(trial: Trial) -> _Lives:
+def _require_offer(trial: Trial) -> None:
+    """Either of these says that the backend has sandboxes that outlive a clean-up."""
     trial.require_container()
-    if not trial.removes_sandboxes:
-        raise Skip("The backend has no remove_sandbox(), so the kit could not remove a persistent sandbox.")
-    task_id, name = _leave_file(trial, persistent=True)
+    if not (trial.removes_sandboxes or trial.traits.session_isolated_when_nonpersistent):
+        raise NotTried("Write remove_sandbox(), so that the kit can remove a persistent sandbox.")
+
+
+def _live_on(trial: Trial) -> _Lives:
+    _require_offer(trial)
+    task_id, first, second = new_task_id(), _new_name(), _new_name()
+    trial.sandbox()
+    told = len(trial.notices)
+    try:
+        written = _live(trial, task_id, f"(: >{first}) 2>/dev/null")
+    except Unsupported as refusal:
+        raise Skip(f"The backend refuses persistence: {refusal.message}") from refusal
+    if not written:
+        raise NotTried("Commands cannot write where they start. Choose another `cwd`.")
     listed = trial.lists(task_id)
-    resumed = _has_file(trial, task_id, name, persistent=True, take=False)
-    trial.remove(task_id)
-    return _Lives(resumed, listed, _has_file(trial, task_id, name, persistent=True, take=True))
+    resumed = _live(trial, task_id, f"[ -e {first} ] && mv {first} {second}")
+    if not resumed and any("container_persistent" in text for text in trial.notices[told:]):
+        raise Skip("The backend tells its users that it does not honour container_persistent.")
+    again = resumed and _live(trial, task_id, f"[ -e {second} ] && [ ! -e {first} ]")
+    if trial.removes_sandboxes:
+        trial.remove(task_id)
+    else:
+        trial.problems.append(f"The backend has no remove_sandbox(), so {task_id} may still exist.")
+    left = f"[ -e {first} ] || [ -e {second} ] && rm -f {first} {second}"
+    return _Lives(resumed, again, listed, _live(trial, task_id, left, persistent=trial.removes_sandboxes))
 
 
-@persistence.add("full")
-def resumes(trial: Trial) -> None:
-    """A persistent sandbox has its files again after clean-up."""
-    require(trial.once(_live_three_times).resumed, "the same task_id finds its file", "the file was gone")
+def _resumed(trial: Trial) -> _Lives:
+    lives = trial.once(_live_on)
+    if not lives.resumed:
+        raise Skip("The sandbox did not persist.")
+    return lives
 
 
 @persistence.add(
-    "full", fix="List every sandbox that still holds data, under the task_id it was created with."
+    fix=f"{persistence.fix} If the service cannot keep them, name that setting in a scope.notify()."
 )
+def resumes(trial: Trial) -> None:
+    """A persistent sandbox has its files again after clean-up."""
+    require(trial.once(_live_on).resumed, "the same task_id finds its file", "the file was gone")
+
+
+@persistence.add(fix="Save the files at every clean-up, also of a resumed sandbox, and resume the newest.")
+def resumes_again(trial: Trial) -> None:
+    """What a resumed sandbox changes is kept too."""
+    require(_resumed(trial).resumed_again, "the files as the last session left them", "its change was lost")
+
+
+@persistence.add(fix="List every sandbox that still holds data, under the task_id it was created with.")
 def listed(trial: Trial) -> None:
     """`list_sandboxes()` shows a persistent sandbox after clean-up."""
-    lives = trial.once(_live_three_times)
-    if not lives.resumed:
-        raise Skip("The sandbox did not persist.")
-    require(lives.listed, "its task_id is listed", "it is not, so nobody can find and remove it")
+    trial.require_removal()
+    require(_resumed(trial).listed, "its task_id is listed", "it is not, so nobody can find and remove it")
 
 
 @persistence.add(fix="Destroy the sandbox's volumes and snapshots in remove_sandbox() too.")
 def removed(trial: Trial) -> None:
     """`remove_sandbox()` destroys a persistent sandbox's files."""
+    trial.require_removal()
+    require(not trial.once(_live_on).outlived_removal, "an empty sandbox", "the file was still there")
+
+
+@persistence.add(fix="When the task_id's sandbox is running, enter it. Do not replace or refuse it.")
+def joined(trial: Trial) -> None:
+    """A second session of the same identity joins the running sandbox, and the first keeps its files."""
+    trial.require_removal()
+    _resumed(trial)
+    first, name = trial.started(persistent=True), _new_name()
+    first.expect(f": >{name}")
+    second = trial.started(persistent=True, task_id=first.task_id)
     require(
-        not trial.once(_live_three_times).outlived_removal, "an empty sandbox", "the file was still there"
+        second.holds(f"[ -e {name} ]"), "the second session sees the first's file", "it has another sandbox"
     )
+    second.call(second.shell.disconnect, "leaving the sandbox", second.patience)
+    require(first.holds(f"[ -e {name} ] && rm {name}"), "the first session keeps its file", "it was gone")
 
 
 @persistence.add()
@@ -133,6 +185,8 @@ def forgets(trial: Trial) -> None:
     trial.require_container()
     if not trial.traits.session_isolated_when_nonpersistent:
         raise Skip("The backend does not claim session_isolated_when_nonpersistent.")
-    task_id, name = _leave_file(trial, persistent=False)
-    found = _has_file(trial, task_id, name, persistent=False, take=True)
+    task_id, name = new_task_id(), _new_name()
+    if not _live(trial, task_id, f"(: >{name}) 2>/dev/null", persistent=False):
+        raise NotTried("Commands cannot write where they start. Choose another `cwd`.")
+    found = _live(trial, task_id, f"[ -e {name} ] && rm {name}", persistent=False)
     require(not found, "the same task_id starts empty", "the earlier file was still there")

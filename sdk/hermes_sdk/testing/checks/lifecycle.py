@@ -3,22 +3,16 @@
 import contextlib
 import shlex
 import time
-import uuid
 
 from hermes_sdk.errors import HermesError
 from hermes_sdk.testing.check import Group, Skip, require
 from hermes_sdk.testing.sandbox import summarize
-from hermes_sdk.testing.trial import Trial
+from hermes_sdk.testing.trial import Trial, new_task_id
 from hermes_sdk.testing.witness import Witness, require_dead
 
 checks = Group(
     "cleanup", fix="Make cleanup() safe at any moment. A sandbox that is already gone is no error."
 )
-
-
-def _require_removal(trial: Trial) -> None:
-    if not trial.removes_sandboxes:
-        raise Skip("The backend has no remove_sandbox().")
 
 
 @checks.add()
@@ -66,7 +60,7 @@ def kills_background(trial: Trial) -> None:
 def leaves_nothing(trial: Trial) -> None:
     """A non-persistent container is not listed after clean-up."""
     trial.require_container()
-    _require_removal(trial)
+    trial.require_removal()
     box = trial.started()
     box.close()
     require(box.eventually(lambda: not trial.lists(box.task_id)), "the sandbox is gone", "it is still listed")
@@ -75,7 +69,7 @@ def leaves_nothing(trial: Trial) -> None:
 @checks.add()
 def after_removal(trial: Trial) -> None:
     """`cleanup()` works when the sandbox was destroyed from outside."""
-    _require_removal(trial)
+    trial.require_removal()
     box = trial.started()
     trial.remove(box.task_id)
     box.close()
@@ -84,5 +78,5 @@ def after_removal(trial: Trial) -> None:
 @checks.add()
 def remove_unknown(trial: Trial) -> None:
     """`remove_sandbox()` accepts a sandbox that does not exist."""
-    _require_removal(trial)
-    trial.remove(f"hermes-kit-{uuid.uuid4().hex[:12]}")
+    trial.require_removal()
+    trial.remove(new_task_id())

@@ -2,13 +2,15 @@
 
 import dataclasses
 import os
+import subprocess
 import uuid
 from dataclasses import dataclass
+from typing import Any
 from unittest import mock
 
 from hermes_sdk.errors import BackendError
 from hermes_sdk.testing.canary import sees_host
-from hermes_sdk.testing.check import Group, Skip, require
+from hermes_sdk.testing.check import Group, NotTried, Skip, require
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -32,6 +34,7 @@ class _Exposure:
     in_processes: list[str]
     in_files: list[str]
     in_text: list[str]
+    in_host_arguments: list[str]
     host_variable_inside: bool
 
 
@@ -53,15 +56,24 @@ def _expose(trial: Trial) -> _Exposure:
     def found(text: str) -> list[str]:
         return sorted(name for name, value in values.items() if value in text)
 
-    with mock.patch.dict(os.environ, values | host_variable):
-        provider = trial.provider.bind(scope)
+    started, start = [], subprocess.Popen.__init__
+
+    def record(process: Any, args: Any, *rest: Any, **options: Any) -> None:
+        started.append(str(args))
+        start(process, args, *rest, **options)
+
+    with (
+        mock.patch.dict(os.environ, values | host_variable),
+        mock.patch.object(subprocess.Popen, "__init__", record),
+    ):
+        provider = trial.bind(scope)
         try:
             box = trial.create(provider=provider)
             environment = box.output("env", timeout=2 * trial.patience)
         except BackendError as error:
             if real or not values:
                 raise
-            raise Skip(
+            raise NotTried(
                 f"No declared credential is set, and made-up ones do not work: {error.message}"
             ) from error
         return _Exposure(
@@ -74,6 +86,7 @@ def _expose(trial: Trial) -> _Exposure:
                     "doctor_checks()",
                 )
             ),
+            in_host_arguments=found("\n".join(started)),
             host_variable_inside=host_variable["HERMES_KIT_HOST_VARIABLE"] in environment,
         )
 
@@ -105,6 +118,13 @@ def not_in_files(trial: Trial) -> None:
     """No declared credential is in a container's home, profile or temporary files."""
     names = _exposure(trial, inside=True).in_files
     require(not names, "no file holds a credential", f"one holds the value of {', '.join(names)}")
+
+
+@checks.add(fix="Give it to the client as a variable, with spawn(argv, env=...), or on its input.")
+def not_in_host_arguments(trial: Trial) -> None:
+    """No declared credential is on the command line of a host process, which every user can read."""
+    names = _exposure(trial).in_host_arguments
+    require(not names, "arguments without credentials", f"`ps` would show the value of {', '.join(names)}")
 
 
 @checks.add(fix="Say whether the credential is set, never what it is.")

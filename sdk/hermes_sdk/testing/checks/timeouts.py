@@ -2,8 +2,9 @@
 
 import threading
 import time
+from functools import partial
 
-from hermes_sdk.testing.check import Group, require, show
+from hermes_sdk.testing.check import Failure, Group, NotTried, describe, require, show
 from hermes_sdk.testing.checks.state import kept
 from hermes_sdk.testing.sandbox import Result, Sandbox, summarize
 from hermes_sdk.testing.trial import Trial
@@ -113,6 +114,32 @@ def default(trial: Trial) -> None:
     command = Witness(box).command
     result = box.call(lambda: box.shell.execute(command), "a command with no timeout of its own", seconds)
     require(result["timed_out"], f"a timeout after {seconds} s", summarize(result))
+
+
+@checks.add(fix="Give the service the timeout in the unit that it takes, and no more than it allows.")
+def usual(trial: Trial) -> None:
+    """A command may have the core's default timeout, 180 seconds, or one that is not whole."""
+    box = trial.sandbox()
+    for seconds in (180, box.patience + 0.5):
+        result = box.call(partial(box.shell.execute, "echo taken", seconds), "a quick command", box.patience)
+        require(result["output"] == "taken\n", f"a timeout of {seconds} s is accepted", summarize(result))
+
+
+@checks.add(
+    fix="Set the client's own timeout from each call's `timeout`, and keep a quiet connection and its "
+    "sandbox alive."
+)
+def long_command(trial: Trial) -> None:
+    """A long and silent command is cut short by no client, proxy or idle timer."""
+    if not (seconds := trial.long_command):
+        raise NotTried("It is slow. Give its seconds with --long-command, or as `long_command` under pytest.")
+    box = trial.sandbox()
+    try:
+        box.expect(f"sleep {seconds}; echo lasted", "lasted\n", timeout=seconds + box.patience)
+    except Failure:
+        raise
+    except Exception as error:
+        raise Failure(f"a command of {seconds} s ends by itself", describe(error)) from error
 
 
 cancelling = Group("cancel", fix="Pass `cancel` on, and let a second call run while the first is waiting.")
