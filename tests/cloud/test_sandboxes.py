@@ -39,14 +39,35 @@ def test_removing_a_persistent_sandbox_deletes_its_files(create, provider, task)
     provider.remove_sandbox(task)
     provider.remove_sandbox(task)
     assert task not in listed(provider)
-    assert create(persistent=True).execute("cat ~/file")["exit_code"] == 1
+    result = create(persistent=True).execute("cat ~/file")
+    assert (result["exit_code"], result["notices"]) == (1, [])
+
+
+class TestDeletedAtTheService:
+    """Modal keeps files in snapshots, whose loss test_vendors.py covers."""
+
+    BACKENDS = ("sprites", "daytona", "vercel_sandbox")
+
+    def test_the_loss_of_a_persistent_sandbox_is_announced_once(self, create, service, task):
+        create(persistent=True).cleanup()
+        service.vanish(task)
+        second = create(persistent=True)
+        [notice] = second.execute("true")["notices"]
+        assert "without those files" in notice
+        second.cleanup()
+        assert not create(persistent=True).execute("true")["notices"]
+
+    def test_a_sandbox_that_was_not_to_be_kept_is_not_missed(self, create, service):
+        create().cleanup()
+        assert not create().execute("true")["notices"]
 
 
 def test_two_environments_created_at_once_share_one_sandbox(create):
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda _: create(persistent=True), range(2))
     first.execute("echo shared > ~/file")
-    assert second.execute("cat ~/file")["output"] == "shared\n"
+    result = second.execute("cat ~/file")
+    assert (result["output"], result["notices"]) == ("shared\n", [])
 
 
 def test_disconnecting_leaves_the_sandbox_to_its_other_user(create):

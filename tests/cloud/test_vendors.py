@@ -1,6 +1,7 @@
 """What is particular to one vendor."""
 
 import base64
+import hashlib
 import json
 import re
 import tracemalloc
@@ -21,8 +22,16 @@ class TestSprites:
         settings = {**provider.scope.settings, "region": "ams"}
         scope = replace(provider.scope, settings=settings, pinned={"terminal.container_disk"})
         create(provider=provider.bind(scope), cpu=1.5, memory=4096, disk=51200)
-        named = re.findall(r"(\w+) \S+ is not enforced", " ".join(notified))
-        assert named == ["container_cpu", "container_memory", "container_disk", "region"]
+        named = re.findall(r"(?:cannot apply terminal\.|The setting )(\w+)", " ".join(notified))
+        assert named == ["region", "container_cpu", "container_memory", "container_disk"]
+
+    def test_an_image_is_reported_as_not_used(self, create, service, notified):
+        create(image="example/tools:1")
+        assert "The image example/tools:1 is not used" in notified[0]
+
+    def test_a_sprite_keeps_the_name_that_was_released(self, create, service):
+        create(task_id="default")
+        assert service.box("hermes-" + hashlib.sha256(b"default").hexdigest()[:20])
 
     def test_the_default_size_prints_nothing(self, create, service, notified):
         create(cpu=1, memory=5120, disk=51200)

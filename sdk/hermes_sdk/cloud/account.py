@@ -1,11 +1,15 @@
-"""The two classes that speak to a vendor. Their methods may raise the client library's own errors."""
+"""The two classes that speak to a vendor.
+
+Their methods may be `async def`, except for `classify`, and may raise the client library's own errors.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
-from hermes_sdk._waiting import Task
+from hermes_sdk._awaiting import OrAsync, awaited
+from hermes_sdk._waiting import Task, Waiting
 from hermes_sdk.cloud.request import SandboxRequest
 from hermes_sdk.cloud.service import Failure, Service
 from hermes_sdk.cloud.stream import RemoteProcess
@@ -28,7 +32,7 @@ class Sandbox(ABC):
         return self.id
 
     @abstractmethod
-    def start(self, argv: list[str]) -> RemoteProcess | Stream:
+    def start(self, argv: list[str]) -> RemoteProcess | Stream | OrAsync:
         """Starts a process that waits for input. A `RemoteProcess` is followed through cut connections.
 
         Args:
@@ -36,19 +40,19 @@ class Sandbox(ABC):
         """
 
     @abstractmethod
-    def running(self) -> bool:
+    def running(self) -> bool | OrAsync:
         """False if it has stopped but can be resumed. Raises if it is gone."""
 
-    def renew(self) -> str | None:
+    def renew(self) -> str | OrAsync | None:
         """Restarts the lease. Returns a warning for the user when the vendor's own limit is near."""
         return None
 
     @abstractmethod
-    def stop(self) -> None:
+    def stop(self) -> OrAsync | None:
         """Ends the billing for compute, and keeps the files."""
 
     @abstractmethod
-    def destroy(self) -> None:
+    def destroy(self) -> OrAsync | None:
         """Deletes the sandbox with its files."""
 
 
@@ -60,7 +64,7 @@ class Account(ABC):
     text_only = False
     """Set it where a process's output can only be text. Bytes then travel as base64."""
     works_at_exit = True
-    """Set it to False, and supply `rejoin`, if the client library is built on asyncio or on thread pools.
+    """Set it to False, and supply `rejoin`, if the client library runs an event loop or a pool of its own.
 
     Python stops those before its exit handlers run, so a new process then ends the sandbox.
     """
@@ -71,7 +75,7 @@ class Account(ABC):
         return Service(self.vendor, self.classify)
 
     @abstractmethod
-    def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> Sandbox:
+    def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> Sandbox | OrAsync:
         """Finds, resumes or creates the sandbox. Another process may be doing the same.
 
         Args:
@@ -79,7 +83,7 @@ class Account(ABC):
             notice: Tells the caller something with the next result.
         """
 
-    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> Sandbox:
+    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> Sandbox | OrAsync:
         """A sandbox that another process opened, as it is. Raises if it is gone.
 
         Args:
@@ -89,11 +93,11 @@ class Account(ABC):
         raise Unsupported(f"{type(self).__name__} sets `works_at_exit` to False, and has no `rejoin`.")
 
     @abstractmethod
-    def sandboxes(self) -> list[SandboxInfo]:
+    def sandboxes(self) -> list[SandboxInfo] | OrAsync:
         """The sandboxes that carry our labels, and no others."""
 
     @abstractmethod
-    def remove(self, name: str) -> None:
+    def remove(self, name: str) -> OrAsync | None:
         """Destroys a sandbox with all that it stores, if it carries our labels.
 
         Args:
@@ -101,7 +105,7 @@ class Account(ABC):
         """
 
     @abstractmethod
-    def close(self) -> None:
+    def close(self) -> OrAsync | None:
         """Frees the client's connections."""
 
     @abstractmethod
@@ -121,6 +125,7 @@ def end(account: Account, sandbox: Sandbox, request: SandboxRequest) -> None:
 def sign_out(account: Account) -> None:
     """A client may wait for a stream that never ends, which is no reason for us to wait."""
     try:
-        Task(account.close, "sign-out").finished.wait(CLOSE_SECONDS)
+        Task(lambda: awaited(account.close()), "sign-out").finished.wait(CLOSE_SECONDS)
     except RuntimeError:  # Python is exiting, and starts no more threads.
-        account.close()
+        with Waiting():
+            awaited(account.close())

@@ -12,6 +12,7 @@ from hermes_sdk.cloud.exiting import Standby, python_is_exiting
 from hermes_sdk.cloud.kept import KeptSandboxes
 from hermes_sdk.cloud.lease import Lease
 from hermes_sdk.cloud.request import SandboxRequest
+from hermes_sdk.cloud.service import outside_the_loop
 from hermes_sdk.cloud.stream import ReconnectingStream, RemoteProcess
 from hermes_sdk.environment import StreamEnvironment
 from hermes_sdk.errors import BackendError, ConnectionLost, SandboxGone
@@ -31,7 +32,7 @@ class CloudEnvironment(StreamEnvironment):
         sign_in: Makes a new account.
         end_at_exit: Ends the sandbox with this id from another process.
         request: The sandbox to open.
-        kept: The record of persistent sandboxes.
+        backend: The provider's name, under which its persistent sandboxes are recorded.
         **options: For `StreamEnvironment`.
     """
 
@@ -44,14 +45,14 @@ class CloudEnvironment(StreamEnvironment):
         sign_in: Callable[[], Account],
         end_at_exit: Callable[[str], None],
         request: SandboxRequest,
-        kept: KeptSandboxes,
+        backend: str,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self._hermes_sign_in = sign_in
         self._hermes_end_at_exit = end_at_exit
         self._hermes_request = request
-        self._hermes_kept = kept
+        self._hermes_backend = backend
         self._hermes_pid = os.getpid()
         self._hermes_streams: deque[ReconnectingStream] = deque(maxlen=2)  # the shell's and the processes'
         self._hermes_cleaning_up = False
@@ -138,8 +139,16 @@ class CloudEnvironment(StreamEnvironment):
     def _hermes_open(self) -> None:
         request = self._hermes_request
         self.sandbox = _open(self.account, request, self.notice)
-        storage = self.sandbox.storage_id if request.persistent else None
-        if storage and self._hermes_kept.replaced(request.name, storage):
+        if request.persistent and (storage_id := self.sandbox.storage_id):
+            self._hermes_remember(request.name, storage_id)
+
+    def _hermes_remember(self, name: str, storage_id: str) -> None:
+        try:
+            replaced = KeptSandboxes(self.scope.state_dir(self._hermes_backend)).replaced(name, storage_id)
+        except OSError as error:
+            self.notice(f"The sandbox cannot be recorded ({error}), so its loss would go unnoticed.")
+            return
+        if replaced:
             self.notice(
                 f"The {self.account.vendor} sandbox that was used last time has been deleted, or belongs to "
                 "another account. This is another one, without those files."
@@ -148,7 +157,7 @@ class CloudEnvironment(StreamEnvironment):
     def _hermes_new_lease(self) -> Lease:
         def renew() -> str | None:
             with self.account.service.typed_errors():
-                return self.sandbox.renew()
+                return outside_the_loop(self.sandbox.renew)
 
         return Lease(self._hermes_request.lease, renew, self.notice)
 

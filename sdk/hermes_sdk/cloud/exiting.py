@@ -12,12 +12,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from hermes_sdk._awaiting import awaited
 from hermes_sdk._waiting import Task
-from hermes_sdk.cloud.account import Account, end
+from hermes_sdk.cloud.account import Account, end, sign_out
 from hermes_sdk.cloud.request import SandboxRequest
 from hermes_sdk.errors import BackendError, HermesError, SandboxGone
 from hermes_sdk.scope import ProviderScope
@@ -101,8 +102,9 @@ def main() -> None:
     provider = pkgutil.resolve_name(order["provider"])().bind(scope)
     request = SandboxRequest(**order["request"])
     try:
-        account: Account = provider.account(order["credentials"])
-        with closing(account), suppress(SandboxGone):
+        account: Account = awaited(provider.account(order["credentials"]))
+        with ExitStack() as stack, suppress(SandboxGone):
+            stack.callback(sign_out, account)
             sandbox = account.service.call(lambda: account.rejoin(request, order["id"]), repeatable=True)
             end(account, sandbox, request)
     except HermesError as error:

@@ -1,8 +1,9 @@
 """Keeps a sandbox alive for as long as this process uses it, and no longer."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
+from hermes_sdk._awaiting import awaited
 from hermes_sdk._waiting import Task
 from hermes_sdk.errors import HermesError, SandboxGone
 
@@ -16,11 +17,16 @@ class Lease:
         seconds: How long the sandbox lives after a renewal. It is renewed ten times in that span, so a few
             renewals may fail. With 0 it never expires, and nothing is renewed.
         renew: Restarts that time, on a thread of the lease. It may return a warning for the user, such as
-            that the plan's limit is near. Raising `SandboxGone` ends the renewals.
+            that the plan's limit is near. Raising `SandboxGone` ends the renewals. It may be async.
         warn: Gets the first of each run of warnings and failures. Pass the environment's `notice`.
     """
 
-    def __init__(self, seconds: float, renew: Callable[[], str | None], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        seconds: float,
+        renew: Callable[[], Awaitable[str | None] | str | None],
+        warn: Callable[[str], None],
+    ) -> None:
         self._interval = seconds / RENEWALS_PER_LEASE
         self._renew = renew
         self._warn = warn
@@ -37,7 +43,7 @@ class Lease:
         warned = False
         while not self._released.wait(self._interval):
             try:
-                warning = self._renew()
+                warning = awaited(self._renew())
             except SandboxGone:
                 return  # The shell has ended too, and the next command says so.
             except Exception as error:  # Whatever it is, the renewals must not end in silence.

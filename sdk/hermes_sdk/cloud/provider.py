@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
+from hermes_sdk._awaiting import OrAsync
 from hermes_sdk.cloud.account import Account, sign_out
 from hermes_sdk.cloud.environment import CloudEnvironment
 from hermes_sdk.cloud.exiting import end_in_a_new_process
@@ -72,7 +73,7 @@ class CloudProvider(TerminalEnvironmentProvider):
         return found
 
     @abstractmethod
-    def account(self, credentials: Mapping[str, str]) -> Account:
+    def account(self, credentials: Mapping[str, str]) -> Account | OrAsync:
         """A new client. Import the vendor's library here, so that listing backends stays quick.
 
         Args:
@@ -111,7 +112,7 @@ class CloudProvider(TerminalEnvironmentProvider):
             end_in_a_new_process(type(self), self.scope, self.credentials(), request, sandbox_id)
 
         return self.environment_class(
-            self._sign_in, end_at_exit, request, self._kept(), cwd=cwd, timeout=timeout, scope=self.scope
+            self._sign_in, end_at_exit, request, self.name, cwd=cwd, timeout=timeout, scope=self.scope
         )
 
     def _request(self, task_id: str, image: str, config: Mapping[str, Any]) -> SandboxRequest:
@@ -125,9 +126,6 @@ class CloudProvider(TerminalEnvironmentProvider):
         self._announce("container_memory", wanted.memory, request.memory, stock.memory)
         self._announce("container_disk", wanted.disk, request.disk, stock.disk)
         return request
-
-    def _kept(self) -> KeptSandboxes:
-        return KeptSandboxes(self.scope.state_dir(self.name))
 
     def _announce(self, key: str, wanted: float, given: float, stock: float) -> None:
         """The default sizes print nothing, unless another size has pushed one of them up."""
@@ -144,7 +142,8 @@ class CloudProvider(TerminalEnvironmentProvider):
         name = self.sandbox_name(task_id)
         with self.signed_in() as account, suppress(SandboxGone):
             account.service.call(lambda: account.remove(name), repeatable=True)
-        self._kept().forget(name)
+        with suppress(OSError):  # Where nothing can be written, nothing was recorded.
+            KeptSandboxes(self.scope.state_dir(self.name)).forget(name)
 
     def is_available(self) -> bool:
         return self.probe()[0] == "ready"

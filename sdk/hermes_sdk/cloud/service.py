@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
+from hermes_sdk._awaiting import awaited, refuse_on_the_loop
 from hermes_sdk._waiting import Task, Waiting, current_cancel, pause
 from hermes_sdk.errors import (
     AuthenticationError,
@@ -81,11 +82,12 @@ class Service:
         self.name = name
         self._classify = classify
 
-    def call(self, request: Callable[[], T], *, repeatable: bool = False) -> T:
+    def call(self, request: Callable[[], Awaitable[T]] | Callable[[], T], *, repeatable: bool = False) -> T:
         """Makes a blocking request, up to four times in 3.5 s. A cancel ends the pauses.
 
         Args:
-            request: Makes one attempt. It runs on a thread that has no running event loop.
+            request: Makes one attempt. It runs on a thread that has no running event loop. If it
+                returns an awaitable, that runs on the SDK's loop.
             repeatable: Whether it does no harm if the service carries it out twice. It is then retried after
                 an outage. Otherwise only a rate limit is retried, since the service has not acted.
         """
@@ -98,7 +100,7 @@ class Service:
             pause(seconds)
 
     async def acall(self, request: Callable[[], Awaitable[T]], *, repeatable: bool = False) -> T:
-        """`call` for an asyncio client.
+        """`call` for use in a coroutine.
 
         Args:
             request: Makes one attempt, such as `lambda: client.get(url)`.
@@ -150,12 +152,13 @@ class Service:
         return kind(f"{self.name} {what}: {said.rstrip('.')}.", hint=hint)
 
 
-def outside_the_loop(request: Callable[[], T]) -> T:
+def outside_the_loop(request: Callable[[], Awaitable[T]] | Callable[[], T]) -> T:
     """Vendors' SDKs refuse, or warn of, a blocking call on a thread whose event loop is running."""
     # Without the import, which is slow: where nobody has made it, no loop runs.
     running_loop = getattr(sys.modules.get("asyncio"), "_get_running_loop", lambda: None)
     if running_loop() is None:
-        return request()
-    task = Task(request, "request", cancel=current_cancel())
+        return awaited(request())
+    refuse_on_the_loop()
+    task: Task[T] = Task(lambda: awaited(request()), "request", cancel=current_cancel())
     with Waiting():  # As on this thread, a request that is under way is not left behind.
         return task.result()

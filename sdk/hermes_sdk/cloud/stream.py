@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
+from hermes_sdk._awaiting import awaited
 from hermes_sdk.cloud.service import Service, outside_the_loop
 from hermes_sdk.errors import BackendError
 
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RemoteProcess:
-    """A process whose output can be read again from where it broke off. Its functions may raise anything.
+    """A process whose output can be read again from where it broke off. Its functions may be async.
 
     Attributes:
         follow: Yields the output until the process ends. After a failure it is called again, and must go on
@@ -30,7 +31,7 @@ class RemoteProcess:
         request_bytes: The most that `send` is given at once. The default leaves room for base64 in 1 MB.
     """
 
-    follow: Callable[[], Iterator[bytes]]
+    follow: Callable[[], Iterator[bytes] | AsyncIterator[bytes]]
     send: Callable[[bytes], object]
     close_stdin: Callable[[], object]
     request_bytes: int = 512 * 1024
@@ -47,7 +48,9 @@ class ReconnectingStream:
         running: Asks the service whether the sandbox still runs.
     """
 
-    def __init__(self, service: Service, process: RemoteProcess, running: Callable[[], bool]) -> None:
+    def __init__(
+        self, service: Service, process: RemoteProcess, running: Callable[[], Awaitable[bool] | bool]
+    ) -> None:
         self._service = service
         self._process = process
         self._running = running
@@ -88,7 +91,7 @@ class ReconnectingStream:
         while True:
             began = time.monotonic()
             try:
-                for data in filter(None, self._process.follow()):
+                for data in filter(None, _pieces(self._process.follow())):
                     yield data
                     worked, pause = time.monotonic(), 0.0
                 return
@@ -112,3 +115,11 @@ class ReconnectingStream:
                 outside_the_loop(self._process.close_stdin)
         except BackendError as error:  # The shell has ended already, or ends with the sandbox's lease.
             log.debug("Closing the shell's input failed: %s", error.message)
+
+
+def _pieces(output: Iterator[bytes] | AsyncIterator[bytes]) -> Iterator[bytes]:
+    if not isinstance(output, AsyncIterator):
+        yield from output
+        return
+    while (piece := awaited(anext(output, None))) is not None:
+        yield piece

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import time
 import uuid
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
@@ -82,6 +83,7 @@ class Box:
         self.owner = owner
         self.spec = spec  # What the client asked for.
         self.labels = {}
+        self.created = time.time()
         self.deadline = None
         self.processes = {}
         self._bwrap = None

@@ -66,6 +66,7 @@ class VercelStandIn(HttpStandIn):
             "image": box.spec.get("image"),
             "persistent": box.spec.get("persistent", True),
             "tags": box.spec.get("tags"),
+            "createdAt": int(box.created * 1000),
         }
         return {"sandbox": sandbox, **self.describe_session(box.session)}
 

@@ -1,78 +1,75 @@
-"""Finds, creates, lists and destroys the Sprites of one token."""
+"""The Sprites of one token. `hermes_sdk.cloud` retries these requests, and types their errors."""
 
-import hashlib
+import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TypeVar
 
-from sprites import ListOptions, Sprite, SpritesClient
+from sprites import ListOptions, Sprite, SpritesClient, exceptions
 from sprites.exceptions import NotFoundError, SpriteError
 
-from hermes_sdk import ConfigError, SandboxGone, SandboxInfo
+from hermes_sdk import SandboxInfo, Stream
+from hermes_sdk.cloud import Account, Failure, Sandbox, SandboxRequest, failure_of_status
 
-from .errors import call
+from .stream import SpriteStream
 
-T = TypeVar("T")
-
+# A Sprite's labels are plain words, with no values.
 TASK_LABEL = "hermes-task-"
 SHAPE_LABEL = "hermes-shape"
 
 
-def sprite_name(task_id: str) -> str:
-    """A host name for any task id. Distinct ids get distinct names."""
-    if re.fullmatch(r"hermes-[a-z0-9-]{0,32}[a-z0-9]", task_id):
-        return task_id
-    return "hermes-" + hashlib.sha256(task_id.encode(errors="backslashreplace")).hexdigest()[:20]
+class SpriteSandbox(Sandbox):
+    def __init__(self, sprite: Sprite) -> None:
+        self.id = sprite.id or sprite.name
+        self._sprite = sprite
+
+    def start(self, argv: list[str]) -> Stream:
+        return SpriteStream(self._sprite.command(*argv))
+
+    def running(self) -> bool:
+        """One that sleeps is woken by the connection."""
+        self._sprite.client.get_sprite(self._sprite.name)
+        return True
+
+    def stop(self) -> None:
+        """A Sprite that nobody is connected to goes to sleep by itself, and keeps its files."""
+
+    def destroy(self) -> None:
+        self._sprite.client.destroy_sprite(self._sprite.name)
 
 
-@dataclass(frozen=True)
-class Account:
-    token: str = field(repr=False)
-    base_url: str
+class SpritesAccount(Account):
+    vendor = "Sprites"
 
-    def open(self, task_id: str, *, persistent: bool) -> Sprite:
-        """The Sprite of `task_id`, created if need be."""
-        name = sprite_name(task_id)
-        life = "-kept" if persistent else "-temporary"
-        task = task_id if re.fullmatch(r"[\w.-]{1,50}", task_id, re.ASCII) else name
+    def __init__(self, token: str, base_url: str) -> None:
+        self._client = SpritesClient(token, base_url=base_url)
 
-        def find_or_create(client: SpritesClient) -> Sprite:
-            with suppress(NotFoundError):
-                return client.get_sprite(name)
-            try:
-                client.create_sprite(name, labels=[TASK_LABEL + task, SHAPE_LABEL + life])
-            except SpriteError as refusal:
-                try:  # Another process may have been quicker.
-                    return client.get_sprite(name)
-                except NotFoundError:
-                    raise refusal from None
-            return client.get_sprite(name)
-
-        try:
-            sprite = self._call(find_or_create)
-        except SandboxGone as error:
-            raise ConfigError(
-                f"There is no Sprites API at {self.base_url}.", hint="Check the plugin's base_url setting."
-            ) from error
+    def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> SpriteSandbox:
+        life = "-kept" if request.persistent else "-temporary"
+        task = request.task_id if re.fullmatch(r"[\w.-]{1,50}", request.task_id, re.ASCII) else request.name
+        sprite = self._find_or_create(request.name, [TASK_LABEL + task, SHAPE_LABEL + life])
         # An older Sprite has a size in the middle of its label.
         if not any(label.startswith(SHAPE_LABEL) and label.endswith(life) for label in sprite.labels):
-            raise ConfigError(
-                f"The Sprite {name} was created with another persistence than is set now.",
-                hint=f"Restore the setting, or delete it and its files: hermes sandboxes remove {task}",
-            )
-        return sprite
+            raise request.mismatch()
+        return SpriteSandbox(sprite)
 
-    def check(self, name: str) -> None:
-        """Raises the reason why the Sprite cannot be reached, if there is one."""
-        self._call(lambda client: client.get_sprite(name))
+    def _find_or_create(self, name: str, labels: list[str]) -> Sprite:
+        with suppress(NotFoundError):
+            return self._client.get_sprite(name)
+        try:
+            self._client.create_sprite(name, labels=labels)
+        except SpriteError as refusal:
+            try:  # Another process may have been quicker.
+                return self._client.get_sprite(name)
+            except NotFoundError:
+                raise refusal from None
+        return self._client.get_sprite(name)
 
     def sandboxes(self) -> list[SandboxInfo]:
         found: list[SandboxInfo] = []
         options = ListOptions(prefix="hermes-")
         while True:
-            page = self._call(lambda client: client.list_sprites(options))
+            page = self._client.list_sprites(options)
             found += [
                 SandboxInfo(label.removeprefix(TASK_LABEL), sprite.status, sprite.name)
                 for sprite in page.sprites
@@ -83,13 +80,31 @@ class Account:
                 return found
             options.continuation_token = page.next_continuation_token
 
-    def destroy(self, task_id: str) -> None:
-        name = sprite_name(task_id)
-        with suppress(SandboxGone):
-            labels = self._call(lambda client: client.get_sprite(name)).labels
-            if any(label.startswith(TASK_LABEL) for label in labels):
-                self._call(lambda client: client.destroy_sprite(name))
+    def remove(self, name: str) -> None:
+        if any(label.startswith(TASK_LABEL) for label in self._client.get_sprite(name).labels):
+            self._client.destroy_sprite(name)
 
-    def _call(self, request: Callable[[SpritesClient], T]) -> T:
-        with SpritesClient(self.token, base_url=self.base_url) as client:
-            return call(lambda: request(client))
+    def close(self) -> None:
+        self._client.close()
+
+    def classify(self, error: Exception) -> Failure | None:
+        # An answer that is not JSON came from a proxy, or from another server than the API.
+        if isinstance(error, exceptions.NetworkError | json.JSONDecodeError):
+            return "outage"
+        if not isinstance(error, SpriteError):
+            return None
+        if exceptions.ERR_CODE_CONCURRENT_LIMIT_EXCEEDED in f"{error} {getattr(error, 'error_code', '')}":
+            return "quota"
+        return failure_of_status(_status(error))
+
+
+def _status(error: SpriteError) -> int:
+    if isinstance(error, exceptions.AuthenticationError):
+        return 401
+    if isinstance(error, NotFoundError):
+        return 404
+    if isinstance(error, exceptions.APIError):
+        return error.status_code or 0
+    # Other REST failures are one class, with the status only in the text.
+    found = re.search(r"\(status (\d{3})\)", str(error))
+    return int(found[1]) if found else 0
