@@ -9,3 +9,7 @@ class TestConformance(ProviderConformance):
     @pytest.fixture(scope="class")
     def provider(self, cloud, tmp_path_factory):
         return cloud.provider(tmp_path_factory.mktemp("profile"))
+
+    @pytest.fixture
+    def drop_connection(self, cloud):
+        return cloud.stand_in and (lambda environment: cloud.stand_in.drop_connections())
