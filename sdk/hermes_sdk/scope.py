@@ -39,6 +39,11 @@ class ProviderScope:
     secret: Callable[[str], str | None] = field(default=os.environ.get, repr=False)
     notify: Callable[[str], None] = field(default=logging.getLogger("hermes").warning, repr=False)
 
+    @property
+    def offline(self) -> bool:
+        """Whether sandboxes must have no network but their own loopback. See `Capability.NO_NETWORK`."""
+        return bool(self.terminal.get("network", "default") != "default")
+
     def state_dir(self, backend: str) -> Path:
         """A private host directory for what a backend keeps between processes, created on demand.
 

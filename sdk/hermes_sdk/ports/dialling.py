@@ -74,7 +74,7 @@ class Dialler:
 
         def connect(way: Multiplexer | Connection) -> PortStream:
             if isinstance(way, Multiplexer):
-                return MultiplexedPort(way, port)
+                return MultiplexedPort(way.connect(port))
             return StreamPort(way, port, f"{runtime.vendor.process_tag}.port.", runtime.unfinished)
 
         if isinstance(runtime, StreamRuntime):

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import struct
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,17 +9,15 @@ from functools import partial
 from typing import Self
 
 from hermes_sdk import _forks
-from hermes_sdk._awaiting import awaited
-from hermes_sdk._waiting import Task, Waiting
+from hermes_sdk._waiting import Task
 from hermes_sdk.errors import Cancelled, HermesError, QuotaError
+from hermes_sdk.ports.carrier import Carrier
 from hermes_sdk.ports.dialling import PortStream
-from hermes_sdk.ports.relays import PIECE
-from hermes_sdk.shell.request import STOP_SECONDS
+from hermes_sdk.ports.relays import LOOK_SECONDS
 from hermes_sdk.shell.stream import StreamEnded
 
 MAX_CONNECTIONS = 128
 """For one port. Further clients wait in the listener's backlog."""
-_LOOK_SECONDS = 0.25
 
 
 class ExposedPort:
@@ -41,11 +38,11 @@ class ExposedPort:
             self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         except OSError as error:
             raise QuotaError(f"This machine could not open a port: {error.strerror}.") from error
-        self._listener.settimeout(_LOOK_SECONDS)
+        self._listener.settimeout(LOOK_SECONDS)
         _forks.keep_from_children(self._listener.fileno())
         self.host_port: int = self._listener.getsockname()[1]
         self._closing = threading.Event()
-        self._connections: set[_Connection] = set()
+        self._connections: set[Carrier] = set()
         self._pid = os.getpid()
         self._accepting = Task(self._accept, "port")
 
@@ -80,21 +77,21 @@ class ExposedPort:
 
     def _accept(self) -> None:
         while not self.closed:
-            if not self._room.acquire(timeout=_LOOK_SECONDS):
+            if not self._room.acquire(timeout=LOOK_SECONDS):
                 continue
             try:
-                connection = _Connection(self._listener.accept()[0])
+                connection = Carrier(self._listener.accept()[0])
             except OSError as error:
                 self._room.release()
                 if not isinstance(error, TimeoutError):  # as when this process has no descriptor left
-                    self._closing.wait(_LOOK_SECONDS)
+                    self._closing.wait(LOOK_SECONDS)
                 continue
             self._connections.add(connection)
             Task(partial(self._serve, connection), "port", cancel=connection.aborted)
         _forks.forget(self._listener.fileno())
         self._listener.close()
 
-    def _serve(self, connection: "_Connection") -> None:
+    def _serve(self, connection: Carrier) -> None:
         try:
             connection.carry(partial(self._dial, self.port))
         except ConnectionRefusedError:
@@ -107,79 +104,3 @@ class ExposedPort:
         finally:
             self._connections.discard(connection)
             self._room.release()
-
-
-class _Connection:
-    """Each direction has a thread, and ends by itself. A failure reaches the client as a reset."""
-
-    def __init__(self, client: socket.socket) -> None:
-        client.settimeout(_LOOK_SECONDS)
-        self._client = client
-        self._stream: PortStream | None = None
-        self.aborted = threading.Event()
-        self._lock = threading.Lock()
-        _forks.keep_from_children(client.fileno())
-
-    def carry(self, dial: Callable[[], PortStream]) -> None:
-        upload = None
-        try:
-            self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._stream = stream = dial()
-            if self.aborted.is_set():
-                raise ConnectionAbortedError
-            upload = Task(partial(self._upload, stream), "port", cancel=self.aborted)
-            while data := awaited(stream.read()):
-                self._send(memoryview(data))
-            if not self.aborted.is_set():
-                with suppress(OSError):  # the client has gone already
-                    self._client.shutdown(socket.SHUT_WR)
-        except BaseException:
-            aborted = self.aborted.is_set()
-            self.abort()
-            if not aborted:
-                raise
-        finally:
-            if upload:
-                upload.finished.wait()
-            self._close_stream()
-            with self._lock:
-                _forks.forget(self._client.fileno())
-                self._client.close()
-
-    def abort(self) -> None:
-        self.aborted.set()
-        with self._lock, suppress(OSError):
-            self._client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            self._client.shutdown(socket.SHUT_RD)  # wakes the upload, and tells the client of no clean end
-        self._close_stream()
-
-    def _send(self, rest: memoryview) -> None:
-        while rest:
-            if self.aborted.is_set():
-                raise ConnectionAbortedError
-            with suppress(TimeoutError):
-                rest = rest[self._client.send(rest) :]
-
-    def _upload(self, stream: PortStream) -> None:
-        """It ends with an error when the server reads no more. The answer may then still be on its way."""
-        while data := self._receive():
-            awaited(stream.write(data))
-        if not self.aborted.is_set():
-            awaited(stream.close_input())
-
-    def _receive(self) -> bytes:
-        while not self.aborted.is_set():
-            try:
-                return self._client.recv(PIECE)
-            except TimeoutError:
-                pass
-            except OSError:
-                self.abort()
-        return b""
-
-    def _close_stream(self) -> None:
-        with self._lock:
-            stream, self._stream = self._stream, None
-        if stream:
-            with suppress(Exception), Waiting():  # the sandbox may be gone
-                awaited(stream.close(), STOP_SECONDS)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from hermes_sdk.processes.multiplexer import Multiplexer
+from hermes_sdk.processes.multiplexer import Child
 from hermes_sdk.shell.connection import Connection
 from hermes_sdk.shell.frames import new_command_id
 from hermes_sdk.shell.request import STOP_SECONDS
@@ -14,7 +14,7 @@ from hermes_sdk.shell.snippets import script, sweep_script
 from hermes_sdk.shell.stream import StreamEnded
 
 PIECE = 1 << 16
-_LOOK_SECONDS = 0.25
+LOOK_SECONDS = 0.25
 
 
 class SocketPort:
@@ -47,8 +47,8 @@ class SocketPort:
 class MultiplexedPort:
     """A socket that the multiplexer holds. It has a window in each direction, as a process does."""
 
-    def __init__(self, multiplexer: Multiplexer, port: int) -> None:
-        self._child = multiplexer.connect(port)
+    def __init__(self, child: Child) -> None:
+        self._child = child
         self._failure = b""
         self._input_ended = self._output_ended = self._closed = False
 
@@ -62,7 +62,7 @@ class MultiplexedPort:
 
     def read(self) -> bytes:
         while not self._closed:
-            kind, payload = self._child.next_frame(_LOOK_SECONDS) or (b"", b"")
+            kind, payload = self._child.next_frame(LOOK_SECONDS) or (b"", b"")
             if kind == b"1" and payload:
                 return payload
             if kind == b"X":
@@ -124,7 +124,7 @@ class StreamPort:
                 with self._reading:
                     if self._closed:
                         raise ConnectionResetError
-                    if data := self._connection.channel.receive(_LOOK_SECONDS):
+                    if data := self._connection.channel.receive(LOOK_SECONDS):
                         return data
         return b""
 

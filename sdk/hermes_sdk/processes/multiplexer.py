@@ -2,8 +2,9 @@
 
 A frame is a letter, the child's number and the payload's length in 8 hex digits each, and the payload.
 
-To the sandbox: W how to sweep, O open, T connect to a port, I input, C close the input, A credit for output,
-S start a sweep of another child, K kill the group or drop the connection, F forget, Q quit.
+To the sandbox: W how to sweep, O open, T connect to a port, L listen, P accept one connection, I input,
+C close the input, A credit for output, S start a sweep of another child, K kill the group or drop the
+connection, F forget, Q quit.
 From it: 1 and 2 output, A credit for input, X exit code or how a connection failed, E end of the output,
 N could not start, Q done.
 """
@@ -64,8 +65,15 @@ class Multiplexer:
 
     def connect(self, port: int) -> "Child":
         """Connects to a port on the sandbox's loopback."""
-        child = Child(self, next(self._numbers), _PORT_WINDOW, _PORT_WINDOW, overrun=PIECE)
-        return self._start((b"T", b"%d %d" % (port, _PORT_WINDOW)), child=child)
+        return self._start_socket(b"T", port)
+
+    def listen(self, port: int) -> "Child":
+        """Listens on the sandbox's loopback, at that port if it is free. The first frame says where."""
+        return self._start_socket(b"L", port)
+
+    def accept(self, listener: "Child") -> "Child":
+        """The listener's next connection, whose first frame says that it has come."""
+        return self._start_socket(b"P", listener.number)
 
     def sweep(self, target: "Child") -> "Child":
         """Starts a child that ends another, with all that it started."""
@@ -99,6 +107,10 @@ class Multiplexer:
         self._fail(StreamEnded("it was closed"))
         self._reader.finished.wait()
         self._connection.close()
+
+    def _start_socket(self, kind: bytes, number: int) -> "Child":
+        child = Child(self, next(self._numbers), _PORT_WINDOW, _PORT_WINDOW, overrun=PIECE)
+        return self._start((kind, b"%d %d" % (number, _PORT_WINDOW)), child=child)
 
     def _start(self, *frames: Item, child: "Child | None" = None) -> "Child":
         # A process's last output may overrun its window by what its pipes hold.

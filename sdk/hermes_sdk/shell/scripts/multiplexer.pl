@@ -1,7 +1,7 @@
 # Runs many processes over one stream. processes/multiplexer.py is the other end, and lists the frames.
 use Fcntl;
 my ($tag, $as_text, $input_window, $output_window, $frame_cost) = @ARGV;
-my (%children, $sweep, $mark);
+my (%children, %listeners, $sweep, $mark);
 my ($received, $nap) = ("", 1);
 delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "00";
 binmode $_ for STDIN, STDOUT;
@@ -86,20 +86,45 @@ sub connect_to {
   );
   for my $place (@places) {
     socket(my $socket, $place->[0], Socket::SOCK_STREAM(), 0) or $!{EMFILE} ? return put("N", $id, "$!") : next;
-    binmode $socket;
     fcntl $socket, F_SETFL, O_NONBLOCK;
-    setsockopt $socket, Socket::IPPROTO_TCP(), Socket::TCP_NODELAY(), 1;
     connect $socket, $place->[1] or $!{EINPROGRESS} or next;
     # Loopback answers at once, unless the server's backlog is full.
     vec(my $writable = "", fileno $socket, 1) = 1;
     select undef, $writable, undef, 0.02;
     next if unpack "i", getsockopt $socket, Socket::SOL_SOCKET(), Socket::SO_ERROR();
-    return $children{$id} = {
-      socket => 1, pipes => [$socket, $socket], room => $window, unsent => [""], window => $window,
-    };
+    return hold_socket($socket, $id, $window);
   }
   put("X", $id, "refused");
   put("E", $id, "");
+}
+
+sub hold_socket {
+  my ($socket, $id, $window) = @_;
+  binmode $socket;
+  fcntl $socket, F_SETFL, O_NONBLOCK;
+  setsockopt $socket, Socket::IPPROTO_TCP(), Socket::TCP_NODELAY(), 1;
+  $children{$id} = { socket => 1, pipes => [$socket, $socket], room => $window, unsent => [""], window => $window };
+}
+
+# It accepts only as many connections as the host has asked for.
+sub listen_at {
+  my ($id, $port) = @_;
+  eval { require Socket } or return put("N", $id, "its perl has no module Socket");
+  socket(my $socket, Socket::AF_INET(), Socket::SOCK_STREAM(), 0) or return put("N", $id, "$!");
+  setsockopt $socket, Socket::SOL_SOCKET(), Socket::SO_REUSEADDR(), 1;
+  bind $socket, Socket::pack_sockaddr_in($_, Socket::INADDR_LOOPBACK()) and last for $port, 0;
+  listen $socket, 1024 or return put("N", $id, "$!");
+  fcntl $socket, F_SETFL, O_NONBLOCK;
+  $listeners{$id} = { socket => $socket, wanted => [] };
+  put("2", $id, (Socket::unpack_sockaddr_in(getsockname $socket))[0]);
+}
+
+sub accept_from {
+  my ($listener) = @_;
+  accept my $socket, $listener->{socket} or return select undef, undef, undef, 0.01;
+  my ($id, $window) = @{ shift @{ $listener->{wanted} } };
+  hold_socket($socket, $id, $window);
+  put("2", $id, "");
 }
 
 sub close_input {
@@ -129,6 +154,11 @@ sub obey {
   return ($mark, $sweep) = split /\0/, $data if $kind eq "W";
   return start($id, split /\0/, $data) if $kind eq "O";
   return connect_to($id, split " ", $data) if $kind eq "T";
+  return listen_at($id, split " ", $data) if $kind eq "L";
+  if ($kind eq "P") {
+    my ($listener, $window) = split " ", $data;
+    return push @{ $listeners{$listener}{wanted} }, [$id, $window];
+  }
   if ($kind eq "S") {
     my $target = $children{$data} or return put("N", $id, "");
     return start($id, "", "", "sh", "-c", $sweep, "sh", $target->{command_id}, $target->{pid} || ());
@@ -171,6 +201,7 @@ syswrite STDOUT, "\036${tag}Hmultiplexer $$\037";
 while (1) {
   my ($readable, $writable) = ("", "");
   vec($readable, 0, 1) = 1;
+  vec($readable, fileno $_->{socket}, 1) = @{ $_->{wanted} } ? 1 : 0 for values %listeners;
   for my $child (values %children) {
     for my $n (0 .. 3) {
       my $pipe = $child->{pipes}[$n] or next;
@@ -199,6 +230,7 @@ while (1) {
     put("E", $id, "") unless $child->{ended}++;
     delete $children{$id} if $child->{forgotten} && !($child->{socket} && $child->{pipes}[0]);
   }
+  accept_from($_) for grep { vec $readable, fileno $_->{socket}, 1 } values %listeners;
   next unless vec $readable, 0, 1;
   my $size = sysread STDIN, $received, 262144, length $received;
   quit() unless $size || !defined $size && ($!{EINTR} || $!{EAGAIN});
