@@ -28,7 +28,7 @@ class NetworkRule:
         return cls(allowed, denied)
 
     def against(self, place: Place) -> str | None:
-        """Why a request for this place is refused. It comes first, so that a refused name is never looked up."""
+        """Why this place is refused. Ask it first, so that a refused name is never looked up."""
         if _lists(self.deny, place):
             return f"it is in {DENY}"
         return None if _lists(self.allow, place) else f"it is not in {ALLOW}"

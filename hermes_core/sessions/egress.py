@@ -51,7 +51,7 @@ class Egress:
         return {**lower, **{name.upper(): value for name, value in lower.items()}, "NODE_USE_ENV_PROXY": "1"}
 
     def follow(self, plan: Plan) -> None:
-        """A new rule holds at once, for running commands too. One that takes anything away ends connections."""
+        """A new rule holds at once, for running commands too. A stricter one ends their connections."""
         old, self._plan, self._rule = self._rule, plan, NetworkRule.of(plan.scope)
         if self._inlet and not ({*old.allow} <= {*self._rule.allow} and {*self._rule.deny} <= {*old.deny}):
             self._inlet.drop_connections()
