@@ -1,4 +1,4 @@
-"""The audit log: one JSON line for each command, job, file call and refusal.
+"""The audit log: one JSON line for each command, job, typed line, file call and refusal.
 
 The line is written when the end is known. Until then a locked file holds a first version, which the next
 session moves to the log if this process dies.
@@ -9,7 +9,7 @@ import fcntl
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -45,9 +45,9 @@ class AuditLog:
             for path in sorted(self._pending.glob("*.json")):
                 self._recover(path)
 
-    def begin(self, event: CommandEvent, operation: str) -> Pending:
+    def begin(self, event: CommandEvent, details: Mapping[str, str]) -> Pending:
         """Raises unless the call is on record, and the log can take its line."""
-        line = _line(replace(event, error=_END_UNKNOWN), operation)
+        line = _line(replace(event, error=_END_UNKNOWN), details)
         with self._required():
             self._settle()
             self._append(b"", room=len(line))
@@ -66,9 +66,9 @@ class AuditLog:
                 raise
         return Pending(path, descriptor)
 
-    def finish(self, event: CommandEvent, operation: str, pending: Pending | None) -> None:
+    def finish(self, event: CommandEvent, details: Mapping[str, str], pending: Pending | None) -> None:
         """If this fails, nothing more begins until the line is written."""
-        self._owed.append((_line(event, operation), pending))
+        self._owed.append((_line(event, details), pending))
         with self._required():
             self._settle()
 
@@ -130,7 +130,7 @@ class AuditLog:
             ) from None
 
 
-def _line(event: CommandEvent, operation: str) -> bytes:
+def _line(event: CommandEvent, details: Mapping[str, str]) -> bytes:
     request = event.request
     entry = {
         "version": VERSION,
@@ -142,7 +142,7 @@ def _line(event: CommandEvent, operation: str) -> bytes:
         "cwd": request.cwd,
         **{name: value for name, value in vars(event).items() if name != "request"},
         "reasons": [*map(without_assigned_credentials, event.reasons)],
-        **({"operation": operation} if operation else {}),
+        **details,
     }
     return json.dumps(entry).encode() + b"\n"
 

@@ -52,6 +52,10 @@ class Admission:
     operation: str = ""
     """The name of a call that is no command. Only the audit log hears of those."""
     background: bool = False
+    job: str = ""
+    """The job that this is typed into."""
+    logged_as: str = ""
+    """Stands in the log for the command and its reasons."""
     reasons: tuple[str, ...] = ()
     verdict: Literal["allowed", "approved", "refused"] = "allowed"
     started_at: float = 0.0
@@ -59,7 +63,7 @@ class Admission:
 
     def begin(self) -> None:
         if audit := self.plan.audit:
-            self._pending = audit.begin(self._event(), self.operation)
+            self._pending = audit.begin(self._event(), self._details())
         self.started_at = time.monotonic()
 
     def report(self, **ending: Any) -> None:
@@ -67,13 +71,16 @@ class Admission:
         if plan.catalog.has_observers and not self.operation:
             plan.catalog.finished(self._event(**ending))
         if plan.audit:
-            plan.audit.finish(self._event(**ending), self.operation, self._pending)
+            plan.audit.finish(self._event(**ending), self._details(), self._pending)
+
+    def _details(self) -> dict[str, str]:
+        return {name: value for name, value in (("operation", self.operation), ("job", self.job)) if value}
 
     def _event(self, **ending: Any) -> CommandEvent:
         mask = self.plan.backend.mask
-        request = _request(self.plan, mask(self.command), mask(self.cwd))
+        request = _request(self.plan, mask(self.logged_as or self.command), mask(self.cwd))
         duration = round(time.monotonic() - self.started_at, 6) if self.started_at else 0.0
-        reasons = tuple(map(mask, self.reasons))
+        reasons = () if self.logged_as else tuple(map(mask, self.reasons))
         background = self.background and self.verdict != "refused"
         return CommandEvent(
             request, self.verdict, reasons, duration=duration, background=background, **ending
@@ -89,8 +96,8 @@ class Gate:
         reviews = plan.catalog.review(_request(plan, command, cwd)) if plan.catalog.has_reviewers else ()
         return plan.approvals.judge(command, reviews, cwd=cwd)
 
-    def admit(self, admission: Admission, approve: Approve | None) -> None:
-        verdict = self.judge(admission.plan, admission.command, admission.cwd)
+    def admit(self, admission: Admission, approve: Approve | None, verdict: Verdict | None = None) -> None:
+        verdict = verdict or self.judge(admission.plan, admission.command, admission.cwd)
         admission.reasons = verdict.reasons
         if verdict.decision != "allow":
             admission.verdict = "refused"

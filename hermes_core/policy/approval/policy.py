@@ -51,9 +51,19 @@ class ApprovalPolicy:
         self._allowlist = [entry.strip() for entry in allowlist]
         self._places = Places(protected)
 
+    @property
+    def can_refuse(self) -> bool:
+        return self._guarded or bool(self._deny)
+
+    def unchecked(self, why: str) -> Verdict:
+        """For a command that cannot be read. Approval must not become a way past the deny list."""
+        if not self.can_refuse:
+            return _ALLOW
+        return Verdict("deny" if self._deny else "ask", (f"the command cannot be checked: {why}",))
+
     def judge(self, command: str, reviews: Iterable["Review"] = (), *, cwd: str = "") -> Verdict:
         """The strictest of our own verdict and the reviews. `cwd` is where relative paths start."""
-        verdict = self._own_verdict(command, cwd) if self._guarded or self._deny else _ALLOW
+        verdict = self._own_verdict(command, cwd) if self.can_refuse else _ALLOW
         for review in reviews:
             decision: Literal["ask", "deny"] = "deny" if review.decision == "deny" else "ask"
             if decision == verdict.decision:
@@ -66,9 +76,7 @@ class ApprovalPolicy:
         try:
             commands = commands_in(script, cwd)
         except TooComplex as limit:
-            # Approval must not become a way past a deny list that could not be checked.
-            reason = f"the command cannot be checked: {limit}; put it in a file, or split it"
-            return Verdict("deny" if self._deny else "ask", (reason,))
+            return self.unchecked(f"{limit}; put it in a file, or split it")
         if self._deny and (denials := self._denials(script, commands)):
             return Verdict("deny", denials)
         if not self._guarded:

@@ -6,7 +6,7 @@ import subprocess
 import threading
 from collections.abc import Iterable, Mapping
 from shlex import quote
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hermes_sdk import _forks
 from hermes_sdk._waiting import Holding
@@ -23,19 +23,28 @@ from hermes_sdk.files.remote import (
     unique_name,
 )
 from hermes_sdk.host import start_client
+from hermes_sdk.jobs.line import Line, Size
 from hermes_sdk.shell.request import Request
 from hermes_sdk.shell.snippets import TOOLS_PATH, one_line, script, sweep_script
 
+if TYPE_CHECKING:
+    from hermes_sdk.jobs.launch import Means
+
 LONGEST_LOG = 64 << 20
+TAIL = 1 << 20
+"""How much of its newest output a keeper has, once the log takes no more."""
 LOG_IS_FULL = (
     f"\n[The log is full at {LONGEST_LOG >> 20} MiB. The job goes on, and further output is dropped.]\n"
 )
 # cat passes each piece on at once, where head would buffer. The limit counts blocks of 512 bytes.
 _RELAY = f"""{TOOLS_PATH}trap '' XFSZ
 (ulimit -f {LONGEST_LOG // 512}; exec cat >>"$1") && exit
-if [ $(wc -c <"$1") -ge {LONGEST_LOG} ]; then printf %s {quote(LOG_IS_FULL)} >>"$1"; fi
+size=$(($(wc -c <"$1")))
+if [ $size -ge {LONGEST_LOG} ]; then printf %s {quote(LOG_IS_FULL)} >>"$1"
+else true >"${{1%.out}}.lost.$size"; fi
 exec cat
 """
+_NO_ROOM = "The disk with the sandbox's temporary directory is full. Delete some files there."
 _STARTED = re.compile(rb"^<job ([\w.]+) (\d+)(?:(?: \S+){19} (\d+))?.*>", re.MULTILINE)
 
 
@@ -55,26 +64,51 @@ class JobDirectory:
         self._lock = threading.Lock()
         self._path = ""
         self._janitor: subprocess.Popen[bytes] | None = None
+        self._means: Means | None = None
 
-    def start(self, job_id: str, command: str, cwd: str | None, env: Mapping[str, str] | None) -> Process:
+    def start(
+        self, job_id: str, command: str, cwd: str | None, env: Mapping[str, str] | None, first: str = ""
+    ) -> Process:
         request = Request.checked(command, TIMEOUT, cwd=cwd, env=env)
         path = self._make()
         request.command = (
             # A command may have emptied the temporary directory.
             f"\\command test -d {path} || \\command -p mkdir -p -m 700 {path}; "
             f"__hermes_files={path}/{job_id}; __hermes_relay={quote(_RELAY)}; "
-            f"__hermes_job={quote(command)}; {one_line('job.sh')}"
+            f"__hermes_job={quote(command)}; {first}{one_line('job.sh')}"
         )
         request.like_shell = True
         done = run_process(self.environment, "start a job", request)
         if not (started := _STARTED.search(done.stdout)):
             cause = done.stderr[-500:].decode("utf-8", "replace").strip() or f"exit code {done.exit_code}"
-            raise BackendError(f"The job did not start: {cause}", hint="Check that the shell can fork.")
+            hint = _NO_ROOM if "space" in cause or "quota" in cause else "Check that the shell can fork."
+            raise BackendError(f"The job did not start: {cause}", hint=hint)
         tag, pid, start = (part.decode() for part in started.groups(b"-"))
         return Process(job_id, f"{tag}job", f"{pid} {start}")
 
+    def start_with_input(
+        self, job_id: str, command: str, cwd: str | None, env: Mapping[str, str] | None, size: Size | None
+    ) -> tuple[Process, Line]:
+        """On a terminal of that size, or without one on a pipe."""
+        from hermes_sdk.jobs import fifo, keeper, launch
+
+        environment, path = self.environment, self._make()
+        env = Request.checked(command, TIMEOUT, cwd=cwd, env=env).env
+        setup = launch.setup_for(environment, command, env or {}, bool(size))
+        if not (self._means and self._means.perl):  # it may have been installed since
+            self._means = launch.Means.of(environment)
+        if perl := self._means.perl:
+            place, limits = f"{path} {job_id}", f"{LONGEST_LOG} {TAIL}"
+            code = launch.with_keeper(environment, self._means, setup, size, place, limits)
+            process = self.start(job_id, code, cwd, env)
+            return process, keeper.KeeperLine(environment, perl, f"{place} {process.identity}")
+        files = f"{path}/{job_id}"
+        code = launch.with_fifo(environment, self._means, setup, size, files)
+        process = self.start(job_id, code, cwd, env, launch.open_fifos(files))
+        return process, fifo.FifoLine(environment, files, bool(size))
+
     def report(self, processes: Iterable[Process]) -> list[list[str]]:
-        """For each: the job's id, its exit code or `running` or `lost`, and the size of its log."""
+        """For each: the id, the exit code or `running` or `lost`, where its log gave out, and its size."""
         return [line.split() for line in self._run("look at the jobs", _reports(processes)).splitlines()]
 
     def stop(self, process: Process) -> None:

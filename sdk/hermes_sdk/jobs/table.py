@@ -7,47 +7,25 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Literal, get_args
 
-from hermes_sdk._waiting import Waiting, current_cancel, pause, raise_if_cancelled
+from hermes_sdk._waiting import Holding, Waiting, current_cancel, pause, raise_if_cancelled
 from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.errors import Cancelled, HermesError, InputError
 from hermes_sdk.files.receive import require_range
-from hermes_sdk.jobs.directory import JobDirectory, Process
+from hermes_sdk.jobs.directory import JobDirectory
+from hermes_sdk.jobs.job import Job, JobInfo
+from hermes_sdk.jobs.line import Size
+from hermes_sdk.jobs.search import Search
+from hermes_sdk.shell.quoting import to_bytes
 
 _LONGEST_PAUSE = 0.5
 _KEPT_BYTES = 1_000_000
 """Of each job's output, when its sandbox is stopped or replaced."""
 
 
-@dataclass(frozen=True)
-class JobInfo:
-    """A job, as it was when it was last looked at.
-
-    Attributes:
-        id: What the other calls know it by.
-        command: What it runs.
-        running: Whether it still does.
-        exit_code: None while it runs, and when it vanished without one, as in a restart of the sandbox.
-        output_bytes: The size of its log.
-        killed: Whether `kill` ended it.
-    """
-
-    id: str
-    command: str
-    running: bool = True
-    exit_code: int | None = None
-    output_bytes: int = 0
-    killed: bool = False
-
-
-@dataclass
-class _Job:
-    info: JobInfo
-    process: Process
-    directory: JobDirectory | None
-    """None once its sandbox has ended. `kept` is then all that is left of its output."""
-    kept: bytes = b""
+Until = Literal["exit", "input", "output"]
 
 
 class _Table:
@@ -55,7 +33,7 @@ class _Table:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._jobs: dict[str, _Job] = {}
+        self._jobs: dict[str, Job] = {}
         self._directory: JobDirectory | None = None
 
     def poll(self, id: str) -> JobInfo:
@@ -84,17 +62,71 @@ class _Table:
         """
         require_range(offset, limit)
         job = self._known(id)
-        directory = job.directory
-        return directory.read(id, offset, limit) if directory else job.kept[offset : offset + limit]
+        if data := job.read(offset, limit):
+            job.read_to = max(job.read_to, offset + len(data))
+        return data
 
-    def wait(self, id: str, timeout: float | None = None) -> JobInfo:
-        """Returns when the job ends or the time is up; `running` tells which.
+    def wait(
+        self,
+        id: str,
+        timeout: float | None = None,
+        *,
+        until: Until = "exit",
+        pattern: str | None = None,
+        offset: int | None = None,
+    ) -> JobInfo:
+        """Returns when the job ends, the time is up, `until` holds or `pattern` matches.
 
         Args:
             id: The job's id.
             timeout: Seconds, or None for no limit.
+            until: "input" also returns when the job waits for input, and "output" when there is new output.
+            pattern: A regular expression, which is looked for in the output without its escapes.
+            offset: Where new output starts. By default that is after the last read, and for a pattern
+                after the last write.
         """
-        return self._wait(id, timeout, self.poll)
+        return self._wait(id, timeout, until, pattern, offset, lambda look: look(), str)
+
+    def write(self, id: str, data: str | bytes) -> JobInfo:
+        """Sends input. The result's `output_bytes` is where the job's answer will start.
+
+        Args:
+            id: The job's id.
+            data: Bytes go as they are. In text for a terminal, a newline is the Enter key.
+        """
+        job = self._known(id)
+        return job.write(encoded(data, job.info.tty))
+
+    def close_input(self, id: str) -> JobInfo:
+        """Closes a job's pipe after what was written. On a terminal it presses Ctrl-D.
+
+        Args:
+            id: The job's id.
+        """
+        job = self._known(id)
+        with Holding(job.writing):
+            if job.info.stdin and (job.input_closed or not self.poll(id).running):
+                return job.info
+            if job.info.tty:
+                return self.write(id, b"\4")
+            job.open_line().close_input()
+            job.input_closed = True
+        return replace(job.info, waiting_for_input=False)
+
+    def resize(self, id: str, rows: int, columns: int) -> JobInfo:
+        """Changes the size of a job's terminal, which tells the program.
+
+        Args:
+            id: The job's id.
+            rows: Its height.
+            columns: Its width.
+        """
+        job, size = self._known(id), Size.checked((rows, columns))
+        job.require_terminal()
+        line = job.line
+        if self.poll(id).running and line:
+            line.resize(size)
+        return replace(job.info, waiting_for_input=False)
 
     def kill(self, id: str) -> JobInfo:
         """Ends a job's whole process tree, and what it left behind if it has already exited.
@@ -103,11 +135,11 @@ class _Table:
             id: The job's id.
         """
         job = self._known(id)
-        was_running = self.poll(id).running
+        self._ask_files([job])  # whatever holds its input may be what hangs
+        was_running = job.info.running
         if directory := job.directory:
             directory.stop(job.process)
-            with self._lock:
-                job.info = replace(job.info, killed=job.info.killed or was_running)
+            job.update(killed=job.info.killed or was_running)
         return self.poll(id)
 
     def close(self) -> None:
@@ -124,47 +156,94 @@ class _Table:
         cwd: str | None,
         env: Mapping[str, str] | None,
         owner: str,
+        tty: bool = False,
+        stdin: bool = False,
+        size: tuple[int, int] = (24, 80),
     ) -> JobInfo:
         if not isinstance(command, str) or not command.strip() or "\0" in command:
             raise InputError(
                 "A job needs a command, with no NUL character in it.", hint="Pass a shell command."
             )
+        size = Size.checked(size)
         with self._lock:
             if not self._directory or self._directory.environment is not environment:
                 self._directory = JobDirectory(environment, owner)
             directory = self._directory
-        info = JobInfo(f"job-{os.urandom(4).hex()}", command)
-        self._jobs[info.id] = _Job(info, directory.start(info.id, command, cwd, env), directory)
+        info = JobInfo(f"job-{os.urandom(4).hex()}", command, tty=bool(tty), stdin=bool(tty or stdin))
+        if info.stdin:
+            process, line = directory.start_with_input(info.id, command, cwd, env, size if tty else None)
+        else:
+            process, line = directory.start(info.id, command, cwd, env), None
+        self._jobs[info.id] = Job(info, process, directory, line)
         return info
 
-    def _wait(self, id: str, timeout: float | None, poll: Callable[[str], JobInfo]) -> JobInfo:
+    def _wait(
+        self,
+        id: str,
+        timeout: float | None,
+        until: Until,
+        pattern: str | None,
+        offset: int | None,
+        visit: Callable[[Callable[[], bool]], bool],
+        mask: Callable[[str], str],
+    ) -> JobInfo:
+        """`visit` runs each look at the sandbox."""
+        _check_wait(timeout, until, offset)
+        job, seconds, matched = self._known(id), 0.01, None
         deadline = math.inf if timeout is None else time.monotonic() + timeout
-        job, seconds = self._known(id), 0.01
+        seen = job.read_to if offset is None else offset
+        search = None
+        if pattern is not None:
+            search = Search(pattern, job.written_at if offset is None else offset, mask)
+
+        def is_over() -> bool:
+            nonlocal matched
+            marks = [seen] * (until == "output") + ([search.offset] if search else [])
+            events = [until] + ["output"] * bool(search)
+            self._refresh([job], events, min(marks, default=0), max(0, deadline - time.monotonic()))
+            info = job.info
+            while search and matched is None and search.offset < info.output_bytes:
+                if search.offset in job.gap():
+                    search.offset = job.gap().stop
+                matched = search.advance(job.read)
+                if time.monotonic() > deadline + 1:
+                    break
+            holds = {"input": info.waiting_for_input, "output": info.output_bytes > seen}.get(until)
+            return holds or matched is not None or not info.running
+
         with Waiting(current_cancel(), deadline), suppress(Cancelled):
-            while poll(id).running and (left := deadline - time.monotonic()) > 0:
-                pause(min(seconds, left))
-                seconds = min(seconds * 1.5, _LONGEST_PAUSE)
+            while not visit(is_over) and (left := deadline - time.monotonic()) > 0:
+                pause(min(0.001 if job.line and job.line.is_live else seconds, left))
+                seconds = min(seconds * 1.5, _LONGEST_PAUSE if until == "exit" else _LONGEST_PAUSE / 5)
         raise_if_cancelled()
-        return job.info
+        return replace(job.info, matched=matched)
 
     def _remove_directory(self) -> None:
         directory, self._directory = self._directory, None
         if directory:
             jobs = [job for job in self._all() if job.directory]
             for job in jobs:
-                job.directory, job.info = None, replace(job.info, running=False, output_bytes=len(job.kept))
+                job.directory = None
+                job.end(output_bytes=len(job.kept))
             directory.remove([job.process for job in jobs])
 
-    def _all(self) -> Sequence[_Job]:
+    def _all(self) -> Sequence[Job]:
         return [*self._jobs.values()]
 
-    def _known(self, id: str) -> _Job:
+    def _known(self, id: str) -> Job:
         if id not in self._jobs:
             known = ", ".join([*self._jobs]) or "none"
             raise InputError(f"There is no job {id!r}.", hint=f"The jobs of this session: {known}.")
         return self._jobs[id]
 
-    def _refresh(self, jobs: Iterable[_Job]) -> None:
+    def _refresh(
+        self, jobs: Iterable[Job], until: Sequence[str] = (), offset: int = 0, seconds: float = 0
+    ) -> None:
+        self._ask_files(
+            [job for job in jobs if not (job.look(until, offset, seconds) and job.line and job.line.is_live)]
+        )
+
+    def _ask_files(self, jobs: Iterable[Job]) -> None:
         asked = {
             job.info.id: job
             for job in jobs
@@ -172,15 +251,8 @@ class _Table:
         }
         if not (asked and (directory := self._directory)):
             return
-        for id, code, size in directory.report(job.process for job in asked.values()):
-            with self._lock:
-                job = asked[id]
-                job.info = replace(job.info, output_bytes=int(size))
-                if job.info.running and code != "running":
-                    job.info = replace(
-                        job.info, running=False, exit_code=None if code == "lost" else int(code)
-                    )
-                    job.process = job.process._replace(identity="")  # its number may soon be another's
+        for id, *report in directory.report(job.process for job in asked.values()):
+            asked[id].absorb(*report)
 
 
 class Jobs(_Table):
@@ -194,15 +266,27 @@ class Jobs(_Table):
         super().__init__()
         self._environment = environment
 
-    def start(self, command: str, *, cwd: str | None = None, env: Mapping[str, str] | None = None) -> JobInfo:
+    def start(
+        self,
+        command: str,
+        *,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        tty: bool = False,
+        stdin: bool = False,
+        size: tuple[int, int] = (24, 80),
+    ) -> JobInfo:
         """Starts a job with the shell's directory, variables, functions and aliases, and returns at once.
 
         Args:
             command: Shell code.
             cwd: A directory for this job alone.
             env: Variables for this job alone.
+            tty: Gives it a terminal, or raises `Unsupported`.
+            stdin: Gives it a pipe that stays open.
+            size: The terminal's rows and columns.
         """
-        return self._start(self._environment, command, cwd, env, "sdk")
+        return self._start(self._environment, command, cwd, env, "sdk", tty, stdin, size)
 
 
 class LastingJobs(_Table):
@@ -210,6 +294,7 @@ class LastingJobs(_Table):
 
     start_in = _Table._start
     wait_with = _Table._wait
+    job = _Table._known
 
     def retire(self) -> None:
         """Keeps the results of the jobs in a sandbox that is about to end, and stops them."""
@@ -217,6 +302,25 @@ class LastingJobs(_Table):
             for job in self._all():
                 if job.directory:
                     self._refresh([job])
-                    job.kept = self.read(job.info.id, 0, _KEPT_BYTES)
+                    job.kept = job.read(0, _KEPT_BYTES)
         with suppress(HermesError):
             self._remove_directory()
+
+
+def encoded(data: str | bytes, tty: bool) -> bytes:
+    if isinstance(data, bytes | bytearray):
+        return bytes(data)
+    if not isinstance(data, str):
+        raise InputError(f"Input cannot be a {type(data).__name__}.", hint="Pass text or bytes.")
+    try:
+        return to_bytes(data.replace("\r\n", "\r").replace("\n", "\r") if tty else data)
+    except UnicodeEncodeError:
+        raise InputError("The input holds half a surrogate pair, which is no character.") from None
+
+
+def _check_wait(timeout: float | None, until: str, offset: int | None) -> None:
+    if until not in get_args(Until):
+        raise InputError(f"A wait cannot last until {until!r}.", hint='Use "exit", "input" or "output".')
+    if timeout is not None and (not isinstance(timeout, int | float) or math.isnan(timeout)):
+        raise InputError(f"The timeout must be a number of seconds or None, not {timeout!r}.")
+    require_range(0 if offset is None else offset, 0)

@@ -9,15 +9,23 @@ alive() {
   [ "$2" != Z ] && [ "${21}" = "$1" ]
 }
 
+# named PREFIX sets $number from the name of an empty file, which is how a full disk is written to.
+named() {
+  set -- "$1".[0-9]*
+  [ -e "$1" ] && number=${1##*.}
+}
+
 # report ID PID START. A job runs until its exit code is written, or it has been dead for longer than that takes.
 report() {
   tries=0 code=lost
   while [ $((tries += 1)) -le 40 ]; do
     [ -s "$directory/$1.exit" ] && read -r code <"$directory/$1.exit" && break
+    named "$directory/$1.exit" && code=$number && break
     alive "$2" "$3" && code=running && break
     if [ $tries -le 20 ]; then sleep 0.01; else sleep 0.07; fi 2>/dev/null || { sleep 1; tries=$((tries + 20)); }
   done
-  echo "$1 $code $({ wc -c <"$directory/$1.out"; } 2>/dev/null || echo 0)"
+  named "$directory/$1.lost" || number=-
+  echo "$1 $code $number $({ wc -c <"$directory/$1.out"; } 2>/dev/null || echo 0)"
 }
 
 # stop ID TAG [PID START]. An orphaned subshell does not show the tag in /proc, so this also takes the pipe's writers.
