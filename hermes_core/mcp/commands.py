@@ -1,6 +1,6 @@
 """The tools that run commands, in the foreground and in the background."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
@@ -19,13 +19,6 @@ from hermes_sdk.shell.quoting import quote_path
 Command = Annotated[str, Field(description="A bash command or script.")]
 Directory = Annotated[str | None, Field(description="The directory for this command alone.")]
 Seconds = Annotated[float | None, Field(gt=0, description="Seconds until the command is stopped.")]
-
-
-@dataclass(frozen=True)
-class Job(JobInfo):
-    """A background job."""
-
-    notices: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -71,10 +64,10 @@ def add_command_tools(server: MCPServer, session: Session, current: Current) -> 
     @on_a_thread
     def job_start(
         command: Command, answer: Annotated[consent.Answer, Resolve(ask)], cwd: Directory = None
-    ) -> Job:
+    ) -> JobInfo:
         """Start a shell command in the background, with the terminal's directory and variables."""
         job = session.jobs.start(command, cwd=cwd, approve=partial(consent.approves, answer))
-        return Job(**asdict(job), notices=current.notices())
+        return replace(job, notices=(*job.notices, *current.notices()))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True))
     @on_a_thread
@@ -97,6 +90,7 @@ def add_command_tools(server: MCPServer, session: Session, current: Current) -> 
 
     @server.tool()
     @on_a_thread
-    def job_kill(id: str) -> Job:
+    def job_kill(id: str) -> JobInfo:
         """Stop a background job and all that it started."""
-        return Job(**asdict(session.jobs.kill(id)), notices=current.notices())
+        job = session.jobs.kill(id)
+        return replace(job, notices=(*job.notices, *current.notices()))

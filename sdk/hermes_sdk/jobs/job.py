@@ -47,11 +47,7 @@ class JobInfo:
     stdin: bool = False
     waiting_for_input: bool = False
     matched: str | None = None
-    remarks: tuple[str, ...] = ()
-
-    @property
-    def notices(self) -> tuple[str, ...]:
-        return self.remarks
+    notices: tuple[str, ...] = ()
 
 
 class Job:
@@ -140,4 +136,4 @@ class Job:
         if lost_from is not None and self._lost_from is None:
             self._lost_from = lost_from
             notice = _LOG_IS_FULL if lost_from >= LONGEST_LOG else _DISK_IS_FULL.format(lost_from)
-            self.update(remarks=(*self.info.notices, notice))
+            self.update(notices=(*self.info.notices, notice))
