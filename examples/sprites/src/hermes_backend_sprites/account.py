@@ -23,8 +23,10 @@ class SpriteSandbox(Sandbox):
         self.id = sprite.id or sprite.name
         self._sprite = sprite
 
-    def start(self, argv: list[str]) -> Stream:
-        return SpriteStream(self._sprite.command(*argv))
+    async def start(self, argv: list[str]) -> Stream:
+        stream = SpriteStream(self._sprite.command(*argv))
+        await stream.start()
+        return stream
 
     def running(self) -> bool:
         """One that sleeps is woken by the connection."""
