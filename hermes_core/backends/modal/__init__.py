@@ -4,12 +4,16 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from hermes_core.backends import BUILTINS
-from hermes_sdk import AuthenticationError, ConfigError
-from hermes_sdk.cloud import Account, CloudProvider, SandboxRequest
+from hermes_sdk import AuthenticationError, BackendError, Capability, ConfigError, SnapshotInfo
+from hermes_sdk.cloud import Account, CloudEnvironment, CloudProvider, SandboxRequest
 from hermes_sdk.host import install_command
+
+if TYPE_CHECKING:
+    from hermes_core.backends.modal.account import ModalAccount
+    from hermes_core.backends.modal.sandbox import ModalSandbox
 
 _WAYS_TO_SIGN_IN = (
     ("token_id", "token_secret"),
@@ -25,6 +29,8 @@ class ModalProvider(CloudProvider):
     env_description = "a Modal sandbox, a Linux container in the cloud"
 
     strip_env_keys = BUILTINS[name].strip_env_keys
+    capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS})
+
     module = "modal"
     credentials_url = "https://modal.com/settings/tokens"
     questions: ClassVar[Mapping[str, str]] = {
@@ -60,6 +66,34 @@ class ModalProvider(CloudProvider):
     def fit(self, request: SandboxRequest) -> SandboxRequest:
         """A Modal sandbox has no setting for its disk."""
         return replace(request, disk=0)
+
+    def create_snapshot(self, environment: CloudEnvironment, name: str) -> SnapshotInfo:
+        # Not repeatable: an image whose id was lost with the answer could never be deleted.
+        image_id = environment.account.service.call(cast("ModalSandbox", environment.sandbox).save)
+        return SnapshotInfo(name, image_id)
+
+    def create_from_snapshot(
+        self,
+        snapshot: SnapshotInfo,
+        *,
+        cwd: str,
+        timeout: float,
+        task_id: str,
+        image: str | None = None,
+        container_config: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> CloudEnvironment:
+        if not snapshot.reference:
+            raise BackendError(f"The snapshot {snapshot.name} was never finished.", hint="Take a new one.")
+        request = self.request(task_id, image, container_config)
+        request = replace(request, snapshot=snapshot.reference, persistent=False)
+        return self.open(request, cwd=cwd, timeout=timeout)
+
+    def remove_snapshot(self, snapshot: SnapshotInfo) -> None:
+        if snapshot.reference:
+            with self.signed_in() as account:
+                delete = cast("ModalAccount", account).delete_image
+                account.service.call(lambda: delete(snapshot.reference), repeatable=True)
 
     def _variable_for(self, key: str) -> str:
         name = f"MODAL_{key.upper()}"

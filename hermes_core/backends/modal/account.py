@@ -12,7 +12,7 @@ from modal import exception
 
 from hermes_core.backends.modal.sandbox import MAX_SECONDS, STARTED_TAG, ModalSandbox, watchdog
 from hermes_core.backends.modal.snapshots import Snapshot, SnapshotRecord
-from hermes_sdk import SandboxGone, SandboxInfo
+from hermes_sdk import BackendError, SandboxGone, SandboxInfo
 from hermes_sdk.cloud import TASK_LABEL, Account, Failure, SandboxRequest
 
 APP = "hermes-terminal"
@@ -70,7 +70,9 @@ class ModalAccount(Account):
     def _restore(
         self, request: SandboxRequest, record: SnapshotRecord, notice: Callable[[str], None]
     ) -> modal.Sandbox:
-        """A new sandbox, with the files of the latest snapshot if there is one."""
+        """A new sandbox, with the files of the snapshot that was asked for, or else of its latest."""
+        if request.snapshot:
+            return self._fork(request)
         snapshot = record.latest() if request.persistent else None
         if snapshot is None:
             return self._create(request, _base_image(request.image))
@@ -81,6 +83,15 @@ class ModalAccount(Account):
         except exception.NotFoundError:
             notice(f"Modal no longer has the snapshot of {_when(snapshot)}, so this sandbox starts empty.")
             return self._create(request, _base_image(request.image))
+
+    def _fork(self, request: SandboxRequest) -> modal.Sandbox:
+        try:
+            return self._create(request, modal.Image.from_id(request.snapshot, client=self._client))
+        except exception.NotFoundError as error:
+            raise BackendError(
+                f"Modal no longer has the snapshot's image {request.snapshot}.",
+                hint="Check that the credentials are for the workspace that took it, or take a new snapshot.",
+            ) from error
 
     def _create(self, request: SandboxRequest, image: modal.Image) -> modal.Sandbox:
         return modal.Sandbox.create(
@@ -112,9 +123,12 @@ class ModalAccount(Account):
             handle.terminate(wait=True)
         record = SnapshotRecord(self._records, name)
         for snapshot in reversed(record.read()):
-            with suppress(exception.NotFoundError):  # It has expired.
-                modal.Image.objects.delete(snapshot.image_id, client=self._client)
+            self.delete_image(snapshot.image_id)
         record.delete()
+
+    def delete_image(self, image_id: str) -> None:
+        with suppress(exception.NotFoundError):  # It has expired, or has been deleted.
+            modal.Image.objects.delete(image_id, client=self._client)
 
     def close(self) -> None:
         self._client.close()

@@ -102,6 +102,11 @@ class ModalSandbox(Sandbox):
     def destroy(self) -> None:
         self._handle.terminate(wait=True)
 
+    def save(self) -> str:
+        """An image of the files that stays until it is deleted, apart from those that persistence takes."""
+        self.running()
+        return self._handle.snapshot_filesystem(SNAPSHOT_SECONDS, ttl=None).object_id
+
     def _snapshot(self, *, final: bool) -> None:
         image = self._handle.snapshot_filesystem(SNAPSHOT_SECONDS, ttl=KEPT_SECONDS)
         self._saved = time.monotonic()

@@ -106,7 +106,16 @@ class CloudProvider(TerminalEnvironmentProvider):
         container_config: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> Environment:
-        request = self._request(task_id, image or self.default_image, container_config or {})
+        return self.open(self.request(task_id, image, container_config), cwd=cwd, timeout=timeout)
+
+    def open(self, request: SandboxRequest, *, cwd: str, timeout: float) -> CloudEnvironment:
+        """The second half of `create_environment`. `create_from_snapshot` can change the request before it.
+
+        Args:
+            request: What `request` returned.
+            cwd: Where the shell starts.
+            timeout: The seconds that a command gets when its call names none.
+        """
 
         def end_at_exit(sandbox_id: str) -> None:
             end_in_a_new_process(type(self), self.scope, self.credentials(), request, sandbox_id)
@@ -115,8 +124,16 @@ class CloudProvider(TerminalEnvironmentProvider):
             self._sign_in, end_at_exit, request, self.name, cwd=cwd, timeout=timeout, scope=self.scope
         )
 
-    def _request(self, task_id: str, image: str, config: Mapping[str, Any]) -> SandboxRequest:
-        wanted = SandboxRequest.of(task_id, image, config, self.lease_seconds)
+    def request(self, task_id: str, image: str | None, config: Mapping[str, Any] | None) -> SandboxRequest:
+        """The first half of `create_environment`: it fits the settings, and tells the user what changed.
+
+        Args:
+            task_id: Its `task_id`.
+            image: Its `image`.
+            config: Its `container_config`.
+        """
+        image = image or self.default_image
+        wanted = SandboxRequest.of(task_id, image, config or {}, self.lease_seconds)
         request = self.fit(replace(wanted, name=self.sandbox_name(task_id)))
         stock = self.fit(SandboxRequest.of(task_id, image, _DEFAULT_SIZES, self.lease_seconds))
         if image and request.image != image:

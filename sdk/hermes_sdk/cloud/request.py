@@ -43,6 +43,7 @@ class SandboxRequest:
         disk: In MiB.
         persistent: Whether its files outlive clean-up.
         lease: The seconds after which the vendor is to end it, unless it is renewed.
+        snapshot: The service's id of the snapshot that it starts from, if any.
         former_shape: A `shape` that an earlier release of the backend recorded for the same settings.
     """
 
@@ -54,6 +55,7 @@ class SandboxRequest:
     disk: int
     persistent: bool
     lease: int
+    snapshot: str = ""
     former_shape: str = ""
 
     @classmethod
@@ -79,8 +81,9 @@ class SandboxRequest:
 
     @property
     def shape(self) -> str:
-        """A digest of the image, the size and the persistence."""
-        return digest(self.image, self.cpu, self.memory, self.disk, self.persistent)
+        """A digest of the image, the size, the persistence and the snapshot."""
+        origin = [self.snapshot] if self.snapshot else []  # Without one, it stays as it was released.
+        return digest(self.image, self.cpu, self.memory, self.disk, self.persistent, *origin)
 
     @property
     def labels(self) -> dict[str, str]:

@@ -49,6 +49,7 @@ class ModalStandIn(StandIn):
     def __init__(self, directory):
         self.recipes = {}  # image id: the Dockerfile's lines
         self.snapshots = {}  # image id: directory
+        self.lifetimes = {}  # image id: the seconds that were asked for, or -1 for ever
         super().__init__(directory)
 
     def reset(self):
@@ -227,6 +228,7 @@ class ModalStandIn(StandIn):
         image_id = f"im-{uuid.uuid4().hex}"
         await self._copy(self.live(request.task_id, token).root, self.directory / image_id)
         self.snapshots[image_id] = self.directory / image_id
+        self.lifetimes[image_id] = request.ttl_seconds
         return {"image_id": image_id}
 
     async def _copy(self, source, target):
