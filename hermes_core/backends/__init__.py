@@ -17,9 +17,9 @@ class Builtin(NamedTuple):
         module, _, provider_class = self.target.partition(":")
         return [getattr(import_module(module), provider_class)()]
 
-    # The mark that `@hookimpl` sets. The decorator would import pluggy at every start.
-    vars(hermes_terminal_providers)["hermes_impl"] = {}  # noqa: RUF012
 
+# The mark that `@hookimpl` sets. The decorator would import pluggy at every start.
+vars(Builtin.hermes_terminal_providers)["hermes_impl"] = {}
 
 BUILTINS = {
     "local": Builtin("hermes_core.backends.local:LocalProvider"),
