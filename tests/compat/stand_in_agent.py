@@ -25,6 +25,10 @@ class EnvironmentConnectionError(RuntimeError):
         super().__init__(f"{reason} {retry_hint}")
 
 
+class FileFetchError(RuntimeError):
+    pass
+
+
 class Context:
     def __init__(self, plugin_id):
         self.plugin_id = plugin_id
@@ -53,7 +57,10 @@ MODULES = {
     "hermes_cli.managed_scope": {"managed_config_keys": set},
     "hermes_constants": {"get_hermes_home": lambda: os.environ["HERMES_HOME"]},
     "hermes_plugins": {"__path__": []},
-    "tools.environments.base": {"EnvironmentConnectionError": EnvironmentConnectionError},
+    "tools.environments.base": {
+        "EnvironmentConnectionError": EnvironmentConnectionError,
+        "FileFetchError": FileFetchError,
+    },
     "tools.environments.local": {"build_subprocess_env": dict},
 }
 

@@ -197,3 +197,27 @@ def test_the_hermes_script_hands_over_to_an_installed_agent(machine):
     write(info / "METADATA", "Name: hermes-agent\nVersion: 1\n")
     write(info / "entry_points.txt", "[console_scripts]\nhermes = hermes_cli.main:main\n")
     assert (script("hermes"), script("main")) == (("agent", 7), ("hermes-terminal", 0))
+
+
+def test_the_agent_can_attach_a_file_of_the_sandbox(machine):
+    install_plugin(machine, "box", provider_source("box"))
+    script = """
+        environment, home, data = create(), Path.home(), bytes(range(256)) * 400
+        (home / "café 1.png").write_bytes(data)
+        (home / "link").symlink_to("café 1.png")
+        environment.execute("readlink() { echo /wrong; }; set -x", bounded_capture=True)
+        assert environment._remote_home == str(home)
+        assert environment.fetch_realpath(f"{home}/link") == f"{home}/café 1.png"
+        assert environment.fetch_realpath(f"{home}/nosuch") is None
+        environment.fetch_file(f"{home}/café 1.png", Path("copy"), max_bytes=len(data))
+        assert Path("copy").read_bytes() == data
+        for path, cause in {"link": "larger than", "nosuch": "no such", "/dev/zero": "regular"}.items():
+            try:
+                environment.fetch_file(path, Path("refused"), max_bytes=len(data) - 1)
+            except FileFetchError as error:
+                assert cause in str(error) and not Path("refused").exists(), error
+            else:
+                sys.exit(f"{path} was fetched")
+        environment.cleanup()
+    """
+    in_agent(machine, BY_ENTRY_POINT, script)

@@ -1,5 +1,6 @@
 """One of our environments, behaving as Hermes Agent's tools expect."""
 
+import os
 import re
 import shlex
 import sys
@@ -7,13 +8,18 @@ import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+from hermes_sdk._atomic import new_file
 from hermes_sdk._waiting import Task
 from hermes_sdk.adapter import adapt
 from hermes_sdk.environment import ShellEnvironment, one_input
 from hermes_sdk.errors import ConnectionLost, FileError, HermesError, SandboxGone
+from hermes_sdk.files import Files
+from hermes_sdk.files.remote import MUST_EXIST, path_word, run_script
 from hermes_sdk.provider import Capability, Environment
 from hermes_sdk.scope import ProviderScope
 from hermes_sdk.shell.quoting import quote_path
@@ -25,6 +31,10 @@ TOOL_OUTPUT_BYTES = 1 << 30
 
 _CHANGES_SESSION = re.compile(r"\b(cd|export|unset)\b")
 _NEEDS_OWN_SHELL = re.compile(r"\b(exec|exit|set|shopt|trap|ulimit|umask)\b")
+_MUST_BE_SMALL = f"""{MUST_EXIST}
+[ -f "$path" ] || fail "it is not a regular file"
+[ "$(wc -c <"$path")" -le "$limit" ] || fail "it is larger than $limit bytes"
+"""
 
 
 class EnvironmentBridge:
@@ -76,6 +86,33 @@ class EnvironmentBridge:
 
     def get_temp_dir(self) -> str:
         return "/tmp"
+
+    @cached_property
+    def _remote_home(self) -> str | None:
+        """The agent expands `~` with it, and keeps the credentials below it from being attached."""
+        return self._path_from('printf "%s\\n" "$HOME"')
+
+    def fetch_realpath(self, remote_path: str) -> str | None:
+        return self._path_from('[ -e "$path" ] && readlink -f "$path"', remote_path)
+
+    def fetch_file(self, remote_path: str, local_dest: str | os.PathLike[str], *, max_bytes: int) -> None:
+        """How the agent attaches a sandbox's file to a message. A failure leaves nothing at `local_dest`."""
+        try:
+            path = path_word(remote_path)
+            run_script(self._shell, f"read {remote_path}", _MUST_BE_SMALL, path=path, limit=max_bytes)
+            with new_file(Path(local_dest)) as file:
+                Files(self._shell).stream(remote_path, file.write, 0, max_bytes + 1)
+                if file.tell() > max_bytes:
+                    raise FileError(f"Cannot read {remote_path}: it grew beyond {max_bytes} bytes")
+        except (HermesError, OSError) as error:
+            raise import_module("tools.environments.base").FileFetchError(str(error)) from error
+
+    def _path_from(self, script: str, path: str = "/") -> str | None:
+        try:
+            output = run_script(self._shell, "find a path", script, path=path_word(path))
+        except HermesError:
+            return None
+        return os.fsdecode(output).removesuffix("\n") if output.startswith(b"/") else None
 
     def __getattr__(self, name: str) -> Any:
         """The agent looks for optional members, such as `exec_prefix`."""
