@@ -77,7 +77,8 @@ def test_a_plain_command_reaches_a_bare_environment_as_written(machine):
     bare = Bare(machine.work)
     shell = adapt(bare, cwd="/root", timeout=5)
     assert shell.execute("echo hi | cat")["output"] == "hi\n"
-    assert bare.commands == ["echo hi | cat"]
+    shell.execute("true")
+    assert bare.commands[1:] == ["echo hi | cat", "true"]  # after one trial of how it returns text
     shell.execute("mkdir d; cd d")
     assert shell.execute("pwd")["output"] == f"{machine.work}/d\n"
     shell.cleanup()

@@ -12,7 +12,7 @@ from hermes_sdk._waiting import POLL_SECONDS, Task, Waiting
 from hermes_sdk.errors import BackendError, ConnectionLost
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.frames import new_command_id, random_tag
-from hermes_sdk.shell.oneshot.staging import Staging, library, staging_failed
+from hermes_sdk.shell.oneshot.staging import LASTING_FILES, Staging, library, staging_failed
 from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request
 from hermes_sdk.shell.snippets import sweep_as, sweep_script
@@ -35,9 +35,10 @@ class NoReport(BackendError):
 
     def __init__(self, output: bytes, code: int) -> None:
         said = output[-500:].decode("utf-8", "replace").strip()
+        self.quotation = f" The backend said: {said}" if said else ""
         super().__init__(
             f"The backend ended with {code} and did not report how the command ended. It may have run."
-            + (f" The backend said: {said}" if said else ""),
+            + self.quotation,
             hint="The backend must run its command in a POSIX shell, and return all that it prints.",
         )
         self.output, self.code = output, code
@@ -189,7 +190,7 @@ class CallRunner:
             else:
                 raise BackendError(
                     "The command ran, but its output could not be fetched.",
-                    hint="Files in the sandbox's /tmp must last from one call to the next.",
+                    hint=LASTING_FILES,
                 )
 
     def _blocks(self, output: bytes) -> list[bytes]:

@@ -10,6 +10,11 @@ from hermes_sdk.shell.quoting import to_bytes
 from hermes_sdk.shell.request import Request
 from hermes_sdk.shell.snippets import one_line, script, sweep_script
 
+LASTING_FILES = (
+    "Files in the sandbox's $TMPDIR or /tmp must last from one call to the next. Where they cannot, an "
+    "environment with its own `execute` can name another directory in `get_temp_dir()`."
+)
+
 
 @cache
 def library(transport: str) -> str:
@@ -52,5 +57,6 @@ class Staging:
 def staging_failed() -> FileError:
     return FileError(
         "The command did not run, because it could not be stored in the sandbox.",
-        hint="The sandbox needs room in a writable $TMPDIR or /tmp, and the tools base64 and mkfifo.",
+        hint="The sandbox needs room in a writable $TMPDIR or /tmp, and the tools base64 and mkfifo. "
+        + LASTING_FILES,
     )

@@ -2,7 +2,7 @@
 # What both ways of running a one-shot command share. Each command has a private directory, $hs_dir.
 
 hermes_directory() {
-  for hs_dir in "${TMPDIR:-/tmp}" /tmp /dev/shm "$HOME"; do
+  for hs_dir in "${HERMES_TEMP_DIR:-}" "${TMPDIR:-/tmp}" /tmp /dev/shm "$HOME"; do
     if [ -d "$hs_dir" ] && [ -w "$hs_dir" ]; then break; fi
   done
   hs_dir=$hs_dir/.hermes-$1
