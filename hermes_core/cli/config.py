@@ -91,7 +91,9 @@ def set_(
     elif value is None:
         raise InputError(f"{key} needs a value.", hint=f"hermes config set {key} VALUE")
     else:
-        config.set_value(scope, key, Bare(value), schemas=_schemas(scope, key))
+        config.set_value(
+            scope, key, Bare(value), schemas=_schemas(scope, key), claims=lambda _: _reader(scope, key)
+        )
     print(printable(f"Saved {key} in {_file(scope, key)}."))
     _warn_if_not_in_force(_examined(ctx), key)
 
@@ -181,6 +183,12 @@ def _schemas(scope: Scope, key: str) -> dict[str, "Schema"]:
     return {name: manifest.config_schema for name, manifest in discover(scope).manifests().items()}
 
 
+def _reader(scope: Scope, key: str) -> str | None:
+    from hermes_core.plugins import discover
+
+    return discover(scope).reader_of(split_key(key))
+
+
 def _ask_secret(name: str) -> str:
     """Keeps a credential out of the shell's history and the process list."""
     value: str = (
@@ -207,7 +215,10 @@ def _warn_if_not_in_force(scope: Scope, key: str) -> None:
     if key in VARIABLE_KEYS and (origin := scope.leaf(setting).origin).variable != key:
         warn(f"{key} has no effect: it loses to {origin}.")
     elif not _is_variable(key) and not is_ours(path):
-        warn(f"hermes-terminal does not read {key}. It is kept for other programs, such as Hermes Agent.")
+        if plugin := _reader(scope, key):
+            warn(f"{key} is left to the plugin {plugin}, so its name and value were not checked.")
+        else:
+            warn(f"hermes-terminal does not read {key}. It is kept for other programs, such as Hermes Agent.")
     elif path[:2] == ("plugins", "entries"):
         schema = _schemas(scope, key).get(path[2])
         if schema is None:

@@ -127,9 +127,11 @@ class PluginContext:
     def loading(self) -> AbstractContextManager[None]:
         return self._own.active()
 
-    def serve(self, provider: TerminalEnvironmentProvider, scope: Scope) -> TerminalEnvironmentProvider:
+    def serve(
+        self, provider: TerminalEnvironmentProvider, scope: Scope, credentials: Callable[[], frozenset[str]]
+    ) -> TerminalEnvironmentProvider:
         """The provider, answering with the settings of `scope`."""
-        return hosted(provider, Host(self, scope, secret_keys=self._own.secret_keys))
+        return hosted(provider, Host(self, scope, secret_keys=self._own.secret_keys, credentials=credentials))
 
     def unload(self) -> None:
         while self._on_unload:

@@ -1,7 +1,7 @@
 """Hermes Agent's functions take no scope, so the caller's travels beside each call into a plugin."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -39,6 +39,8 @@ class Host:
     bound: ProviderScope | None = None
     """None until a session binds the provider."""
     secret_keys: frozenset[str] = field(default_factory=frozenset)
+    credentials: Callable[[], frozenset[str]] = frozenset
+    """Gives the variables of all backends, where `secret_keys` has this plugin's."""
 
     def variable(self, name: str) -> str | None:
         self.reads(name)

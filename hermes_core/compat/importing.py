@@ -5,18 +5,17 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from itertools import count
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from hermes_core.compat.host import active_host
 
 AGENT_PACKAGES = {"agent", "gateway", "hermes_cli", "hermes_constants", "tools"}
-_MODULES = "hermes_core.compat.modules"
+MODULES = "hermes_core.compat.modules"
 
 _hosted: set[str] = set()
 _directories: set[str] = set()
@@ -44,19 +43,6 @@ def import_directory(name: str, directory: str) -> ModuleType:
 def import_installed(module: str, packages: Iterable[str]) -> ModuleType:
     _host({module.partition(".")[0], *packages} - AGENT_PACKAGES)
     return importlib.import_module(module)
-
-
-def missing_modules(names: Iterable[str]) -> Iterator[str]:
-    """The modules of Hermes Agent, among dotted names, that we do not provide. Imports nothing."""
-    for name in names:
-        parts = name.split(".")
-        if parts[0] in AGENT_PACKAGES and parts[-1] != "BaseEnvironment":
-            path = Path(__file__).with_name("modules")
-            for depth, part in enumerate(parts, 1):
-                if not (path := path / part).is_dir():
-                    if not path.with_suffix(".py").is_file():
-                        yield ".".join(parts[:depth])
-                    break
 
 
 def _host(packages: Iterable[str]) -> None:
@@ -116,9 +102,9 @@ def _beside_plugin(top: str) -> bool:
 
 def _agent_module(name: str) -> ModuleType:
     try:
-        return importlib.import_module(f"{_MODULES}.{name}")
+        return importlib.import_module(f"{MODULES}.{name}")
     except ModuleNotFoundError as error:
-        if not (error.name or "").startswith(_MODULES):
+        if not (error.name or "").startswith(MODULES):
             raise
     if host := active_host():
         host.context.not_hosted(f"import of {name}")
@@ -137,7 +123,7 @@ def _import_module(name: str, package: str | None = None) -> ModuleType:
 
 def _find_spec(name: str, package: str | None = None) -> ModuleSpec | None:
     try:
-        return find_spec(f"{_MODULES}.{name}" if name.partition(".")[0] in AGENT_PACKAGES else name, package)
+        return find_spec(f"{MODULES}.{name}" if name.partition(".")[0] in AGENT_PACKAGES else name, package)
     except ModuleNotFoundError:
         if name.partition(".")[0] in AGENT_PACKAGES:
             return None

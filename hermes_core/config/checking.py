@@ -159,4 +159,4 @@ class TreeBuilder:
         else:
             return
         message = f"{origin}: {key} is not a setting, so it has no effect."
-        self.problems.append(Problem(level, message, hint))
+        self.problems.append(Problem(level, message, hint, unknown=path))

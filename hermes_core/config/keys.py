@@ -133,5 +133,13 @@ def is_ours(path: KeyPath) -> bool:
     return path[:2] == ("plugins", "entries") or kind_of(path) is not None
 
 
+def below_backend(path: KeyPath, backend: str) -> str | None:
+    """What follows the name in `terminal.NAME.*` or `terminal.NAME_*`. None for any other key."""
+    if len(path) < 2 or path[0] != "terminal" or kind_of(path[:2]):
+        return None
+    name, key = backend.replace("-", "_"), "_".join(path[1:]).replace("-", "_")
+    return key[len(name) + 1 :] if f"{key}_".startswith(f"{name}_") else None
+
+
 def split_key(key: str) -> KeyPath:
     return tuple(key.split(".")) if key else ()

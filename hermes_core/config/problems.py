@@ -20,6 +20,8 @@ class Problem(NamedTuple):
     hint: str = ""
     path: tuple[str, ...] = ()
     """The key whose value was left out, if it is about one."""
+    unknown: tuple[str, ...] = ()
+    """The key that is no setting of ours, if that is all. It may yet be a plugin's."""
 
     @classmethod
     def of(cls, error: ConfigError, path: tuple[str, ...] = ()) -> "Problem":

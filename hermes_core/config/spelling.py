@@ -6,6 +6,7 @@ from functools import lru_cache
 from hermes_core.config.keys import AGENT_KEYS, SECTIONS, SETTINGS, VARIABLE_KEYS, KeyPath
 
 _SYNONYMS = {"terminal.env": "terminal.backend", "terminal.env_type": "terminal.backend"}
+_WORDS = {word for key in SETTINGS for word in key.rpartition(".")[2].split("_")}
 
 
 def closest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
@@ -45,7 +46,7 @@ def intended_key(path: KeyPath) -> str | None:
         return match and f"terminal.{match}_image"
     siblings = [known.partition(".")[2] for known in SETTINGS if known.startswith(f"{path[0]}.")]
     match = closest(name, siblings)
-    if match and _differ_in_a_word(name, match):
+    if match and (_differ_in_a_word(name, match) or _has_a_backends_prefix(path, match)):
         match = None
     return _SYNONYMS.get(key) or (match and f"{path[0]}.{match}")
 
@@ -66,6 +67,12 @@ def _differ_in_a_word(name: str, known: str) -> bool:
     own = "_".join(word for word in words if word not in known_words)
     missing = "_".join(word for word in known_words if word not in words)
     return bool(own and missing) and not closest(own, [missing], cutoff=0.6)
+
+
+def _has_a_backends_prefix(path: KeyPath, known: str) -> bool:
+    """A plugin may have `terminal.box_container_memory`, beside our `terminal.container_memory`."""
+    prefix, _, rest = path[-1].partition(f"_{known}")
+    return path[0] == "terminal" and prefix != path[-1] and not rest and prefix not in _WORDS
 
 
 def _form(word: str) -> str:

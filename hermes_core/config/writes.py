@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_core.config.dotenv_file import require_within_limits, statements, with_variable
-from hermes_core.config.keys import SECTIONS, SETTINGS, VARIABLE_KEYS, kind_of, split_key
+from hermes_core.config.keys import SECTIONS, SETTINGS, VARIABLE_KEYS, KeyPath, kind_of, split_key
 from hermes_core.config.layers import Layer, given_layer, variable_layer
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, LOCATION_VARIABLES
 from hermes_core.config.plugin_settings import Schema, check_setting
@@ -23,13 +23,23 @@ from hermes_sdk import ConfigError
 from hermes_sdk._kinds import VARIABLE_NAME, structured
 from hermes_sdk._text import Bare
 
+Claims = Callable[[KeyPath], object]
+"""Says whether a key that is no setting of ours belongs to a plugin."""
+
 _NEW_VALUE = "Not saved"
 _KEY = re.compile(r"[\w/@-]+(\.[\w/@-]+){0,15}")
 
 
-def set_value(scope: Scope, key: str, value: Any, *, schemas: Mapping[str, Schema] | None = None) -> bool:
+def set_value(
+    scope: Scope,
+    key: str,
+    value: Any,
+    *,
+    schemas: Mapping[str, Schema] | None = None,
+    claims: Claims | None = None,
+) -> bool:
     """`schemas` maps a plugin's name to its `config_schema`."""
-    return save(scope, {key: value}, {}, schemas=schemas)
+    return save(scope, {key: value}, {}, schemas=schemas, claims=claims)
 
 
 def unset_value(scope: Scope, key: str) -> bool:
@@ -50,6 +60,7 @@ def save(
     variables: Mapping[str, str | None],
     *,
     schemas: Mapping[str, Schema] | None = None,
+    claims: Claims | None = None,
 ) -> bool:
     """Writes settings to config.yaml and variables to .env, all or none. None removes one."""
     from hermes_core.config.atomic import rewrite
@@ -57,7 +68,9 @@ def save(
 
     for name, value in variables.items():
         _check_variable(scope, name, value)
-    typed = {split_key(key): _to_store(scope, key, value, schemas or {}) for key, value in values.items()}
+    typed = {
+        split_key(key): _to_store(scope, key, value, schemas or {}, claims) for key, value in values.items()
+    }
     config, env = scope.home / CONFIG_FILE, scope.home / ENV_FILE
 
     def edit_config(text: str) -> str:
@@ -101,7 +114,9 @@ def _require_unpinned(scope: Scope, key: str, verb: str, shown: str | None = Non
         )
 
 
-def _to_store(scope: Scope, key: str, value: Any, schemas: Mapping[str, Schema]) -> Any:
+def _to_store(
+    scope: Scope, key: str, value: Any, schemas: Mapping[str, Schema], claims: Claims | None = None
+) -> Any:
     """The value as it should stand in the file: typed, but with its references still references."""
     if not _KEY.fullmatch(key):
         raise ConfigError(
@@ -119,7 +134,7 @@ def _to_store(scope: Scope, key: str, value: Any, schemas: Mapping[str, Schema])
         value = _parsed(value)
 
     layer = given_layer(_NEW_VALUE, {key: value}, values_of(scope.variables))
-    _require_acceptable(scope, layer)
+    _require_acceptable(scope, layer, claims)
     found = find(layer.tree, path)
     if found is None and kind and not kind.merges:
         raise ConfigError(f"{key} cannot be empty.", hint=f"To remove it: hermes config unset {key}")
@@ -141,9 +156,10 @@ def _parsed(value: Any) -> Any:
         return value
 
 
-def _require_acceptable(scope: Scope, layer: Layer) -> None:
+def _require_acceptable(scope: Scope, layer: Layer, claims: Claims | None = None) -> None:
     for problem in layer.problems:
-        raise problem.as_error()
+        if not (problem.unknown and claims and claims(problem.unknown)):
+            raise problem.as_error()
     if isinstance(backend := find(layer.tree, ("terminal", "backend")), Leaf):
         scope.require_allowed(backend.value)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hermes_core.config import Scope
-from hermes_core.config.keys import SETTINGS, is_ours
+from hermes_core.config.keys import AGENT_KEYS, SETTINGS, is_ours
 from hermes_core.config.plugin_settings import plugin_tree, settings_path
 from hermes_core.config.secrets import masked
 from hermes_core.config.spelling import closest
@@ -32,7 +32,11 @@ def setting_rows(scope: Scope) -> list[SettingRow]:
     manifests = catalog.manifests()
     scope = scope.with_schemas({name: manifest.config_schema for name, manifest in manifests.items()})
     secrets = scope.secret_values({key for manifest in manifests.values() for key in manifest.secret_keys})
-    found = {".".join(path): leaf for path, leaf in leaves(scope.tree) if is_ours(path) or leaf.pinned}
+    found = {
+        ".".join(path): leaf
+        for path, leaf in leaves(scope.tree)
+        if is_ours(path) or leaf.pinned or (".".join(path) not in AGENT_KEYS and catalog.reader_of(path))
+    }
     empty = {key: scope.leaf(key) for key in SETTINGS if scope.get(key) == {}}
     return [
         SettingRow(key, masked(key, plain(leaf), secrets), str(leaf.origin), leaf.pinned)
@@ -45,6 +49,7 @@ def setting_findings(scope: Scope, catalog: Catalog) -> list[Finding]:
     findings = [
         Finding("error" if problem.is_error else "warning", _LABEL, problem.message, problem.hint)
         for problem in scope.problems
+        if not (problem.level == "note" and problem.unknown and catalog.reader_of(problem.unknown))
     ]
     try:
         scope.require_allowed(scope.get("terminal.backend"))

@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 from hermes_core.backends import BUILTINS
 from hermes_core.compat.profiles import note_profile
 from hermes_core.config import Scope
+from hermes_core.config.keys import KeyPath, below_backend
 from hermes_core.plugins.candidate import Candidate, Source
 from hermes_core.plugins.discovery import Plugin, find_plugins
 from hermes_core.plugins.info import PluginInfo
 from hermes_core.plugins.loading import Loaded, describe, load_builtin
 from hermes_core.plugins.registry import already_loaded, load_once
+from hermes_core.plugins.survey import lacking
 from hermes_sdk import PluginError, TerminalEnvironmentProvider
 from hermes_sdk.manifest import Manifest
+from hermes_sdk.provider import BUILTIN_BACKEND_NAMES
 
 if TYPE_CHECKING:  # these and pluggy are imported on use, since most starts call no hook
     from hermes_core.plugins.hooks import Hooks
@@ -54,7 +57,7 @@ class Catalog:
         if loaded.error:
             raise _failed(plugin, loaded.error)
         return (
-            loaded.context.serve(loaded.providers[name], self._scope)
+            loaded.context.serve(loaded.providers[name], self._scope, self.secret_keys)
             if loaded.context
             else loaded.providers[name]
         )
@@ -70,6 +73,20 @@ class Catalog:
     def manifests(self) -> dict[str, Manifest]:
         """By plugin name, enabled or not. Loads nothing."""
         return {p.candidate.name: p.candidate.manifest for p in self._plugins if p.gate != "ignored"}
+
+    def reader_of(self, path: KeyPath) -> str | None:
+        """The plugin that owns `terminal.NAME.*` or `terminal.NAME_*`, by its own name or a backend's."""
+        for plugin in self._plugins:
+            candidate = plugin.candidate
+            if plugin.gate == "ignored" or path[0] != "terminal":
+                continue
+            backends = self._backends(plugin) if plugin.gate == "enabled" else candidate.manifest.backends
+            for name in {*backends, *candidate.names} - BUILTIN_BACKEND_NAMES:
+                rest = below_backend(path, name)
+                # What a native plugin declares, it reads from `plugins.entries`.
+                if rest is not None and (plugin.survey or rest not in candidate.manifest.config_schema):
+                    return candidate.name
+        return None
 
     def secret_keys(self) -> frozenset[str]:
         keys = {key for builtin in BUILTINS.values() for key in builtin.strip_env_keys}
@@ -236,12 +253,8 @@ class Catalog:
 def _unhosted(plugin: Plugin, loaded: Loaded) -> tuple[str, ...]:
     if not loaded.context:
         return ()
-    from hermes_core.compat.importing import missing_modules
-
-    imports = (
-        f"import of {name}" for name in missing_modules(plugin.survey.imports if plugin.survey else ())
-    )
-    return tuple(dict.fromkeys([*loaded.context.unhosted, *imports]))
+    names = lacking(plugin.candidate.location, plugin.survey.revision) if plugin.survey else ()
+    return tuple(dict.fromkeys([*loaded.context.unhosted, *names]))
 
 
 def _shadows(used: Candidate, copy: Candidate) -> str:

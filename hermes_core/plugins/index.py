@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from hermes_sdk._atomic import new_file
 
-VERSION = 3
+VERSION = 4
 
 SETTLE_SECONDS = 2.0
 """A file this young can change again within one tick of its clock, or be part of a running install."""

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,6 @@ _OTHER_KINDS = {"exclusive", "platform", "model-provider"}
 _NOT_SOURCE = {"tests", "node_modules", "venv", "__pycache__"}
 _TERMINAL = re.compile(rb"register_terminal_environment_provider|terminal_env_(provider|registry)|hermes_sdk")
 _REGISTRATION = re.compile(rb"\bregister_(\w+)\(")
-_IMPORT = re.compile(rb"^[ \t]*(?:from +(\w[\w.]*) +import[ (\n]+(\w+)|import +([\w.]+))", re.MULTILINE)
 _VARIABLE = re.compile(rb"""["']([A-Z][A-Z0-9_]{2,})["']""")
 
 
@@ -26,8 +25,6 @@ class Survey(NamedTuple):
     """It extends some other part of Hermes Agent, so it is none of our business."""
     variables: frozenset[str]
     """The names that it may look up with `os.getenv`."""
-    imports: list[str]
-    """Dotted names, also from inside functions that have not run yet."""
     revision: str
     """Changes when the source does."""
 
@@ -39,28 +36,33 @@ def survey(candidate: Candidate, index: Index) -> Survey:
         other_kind = any(name.endswith("provider") for name in registered)
     else:
         other_kind = manifest.kind in _OTHER_KINDS or bool(registered) or "kind" in manifest.raw
-    return Survey(
-        other_kind and not found["terminal"],
-        frozenset(found["variables"]),
-        found["imports"],
-        found["revision"],
-    )
+    return Survey(other_kind and not found["terminal"], frozenset(found["variables"]), found["revision"])
+
+
+@lru_cache(maxsize=64)
+def lacking(location: str, revision: str) -> tuple[str, ...]:
+    """The agent's names that the source uses and we do not have, also in functions that have not run."""
+    from hermes_core.compat.missing import missing_names
+
+    return tuple(missing_names(_python_files(islice(_walk(location), MAX_FILES))))
 
 
 def _read_source(location: str) -> Reading:
     from hashlib import sha256  # not needed while the index is current
 
     sources = list(islice(_walk(location), MAX_FILES))
-    files = [Path(path) for path in sources if path.endswith(".py") and os.path.isfile(path)]
-    text = b"\n".join(file.read_bytes() for file in files if os.access(file, os.R_OK))
+    text = b"\n".join(file.read_bytes() for file in _python_files(sources) if os.access(file, os.R_OK))
     found = {
         "terminal": bool(_TERMINAL.search(text)),
         "registers": sorted({name.decode() for name in _REGISTRATION.findall(text)}),
         "variables": sorted({name.decode() for name in _VARIABLE.findall(text)}),
-        "imports": sorted({b".".join(filter(None, parts)).decode() for parts in _IMPORT.findall(text)}),
         "revision": sha256(text).hexdigest()[:16],
     }
     return Reading(found, sources or None)
+
+
+def _python_files(paths: Iterable[str]) -> list[Path]:
+    return [Path(path) for path in paths if path.endswith(".py") and os.path.isfile(path)]
 
 
 def _walk(location: str) -> Iterator[str]:

@@ -89,3 +89,9 @@ def test_fetch_file_copies_bytes_up_to_its_limit(environment, machine):
     for path, cause in (("a", "larger"), ("nosuch", "not a readable")):
         with pytest.raises(base.FileFetchError, match=cause):
             environment.fetch_file(path, machine.work / "c", max_bytes=255)
+
+
+def test_what_a_subclass_excludes_is_not_stored_in_the_snapshot(environment):
+    environment._snapshot_excluded_passthrough_names = lambda: ("FORWARDED",)
+    environment.execute("export FORWARDED=secret KEPT=yes")
+    assert environment.execute("echo ${FORWARDED-gone} $KEPT")["output"] == "gone yes\n"

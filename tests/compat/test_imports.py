@@ -1,4 +1,5 @@
 import importlib.util
+import json
 import sys
 
 import pytest
@@ -8,6 +9,8 @@ from tests.support.machine import write
 from tests.support.plugins import AGENT, BY_REGISTER, enable, install_plugin, provider_source
 
 NAMES = {
+    "agent.file_safety": "build_write_denied_paths build_write_denied_prefixes _hermes_home_path "
+    "_hermes_root_path",
     "agent.memory_provider": "spawn_context_thread",
     "agent.provider_base": "ProviderBase",
     "agent.secret_scope": "get_secret get_secret_str",
@@ -22,20 +25,21 @@ NAMES = {
     "hermes_cli.plugins_state": "PluginState",
     "hermes_cli.setup": "prompt prompt_choice",
     "hermes_constants": "get_hermes_home SCRATCH_DIR_MARKER_ENV SCRATCH_TMP_ENV_VARS get_real_home "
-    "profile_name_for_home",
+    "profile_name_for_home get_scratch_dir",
+    "tools.env_passthrough": "get_all_passthrough _is_hermes_provider_credential",
     "tools.credential_files": "get_credential_file_mounts get_cache_directory_mounts "
     "get_skills_directory_mount "
     "iter_cache_files iter_skills_files",
     "tools.environments": "BaseEnvironment file_sync",
     "tools.environments.base": "EnvironmentConnectionError _ThreadedProcessHandle FileFetchError "
-    "get_sandbox_dir",
+    "get_sandbox_dir get_activity_callback",
     "tools.environments.base_output": "ProcessHandle _ThreadedProcessHandle _popen_bash _pipe_stdin",
     "tools.environments.file_sync": "FileSyncManager iter_sync_files quoted_rm_command quoted_mkdir_command "
     "unique_parent_dirs _credential_host_paths",
     "tools.environments.local": "LocalEnvironment _find_bash _make_run_env _pipe_stdin _prepend_shell_init "
     "_resolve_local_initial_cwd _resolve_shell_init_files",
     "tools.environments.path_utils": "sanitize_task_id_for_path",
-    "tools.environments.remote_common": "bash_argv run_capture",
+    "tools.environments.remote_common": "bash_argv run_capture resolve_passthrough_env",
     "tools.terminal_scope": "terminal_env TerminalPolicyUnavailable",
 }
 
@@ -69,6 +73,36 @@ def test_an_import_that_will_fail_later_is_reported_before_it_runs(machine, cata
     agent_plugin(machine, provider="def later(self):\n    from tools import terminal_tool")
     plugin = catalog().plugin("box")
     assert (plugin.status, plugin.unhosted) == ("enabled", ("import of tools.terminal_tool",))
+
+
+def test_doctor_names_each_missing_member_and_method_and_none_that_exists(machine):
+    later = """
+        import hermes_constants as constants
+        from agent import file_safety
+        from tools.environments.base import (
+            BaseEnvironment,
+            not_first,
+        )
+
+        class Later(BaseEnvironment):
+            def __init__(self):
+                self.callback = print
+
+            def cleanup(self):
+                self.stop_all_processes(), self.callback(), self.own(), self.newer(), super().own()
+
+            def own(self):
+                return file_safety.no_such, file_safety._hermes_home_path().name, constants.NEW.lower()
+    """
+    agent_plugin(machine, files={"later.py": later, "broken.py": "def ("})
+    [row] = [row for row in json.loads(machine.hermes("doctor", "--json").stdout) if "Only" in row["detail"]]
+    assert row["detail"].partition(": ")[2].split("; ") == [
+        "import of agent.file_safety.no_such",
+        "import of hermes_constants.NEW",
+        "import of tools.environments.base.not_first",
+        "method BaseEnvironment.newer",
+        "method BaseEnvironment.own",
+    ]
 
 
 def test_every_form_of_import_reaches_the_same_module(machine, catalog):

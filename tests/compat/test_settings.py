@@ -8,6 +8,7 @@ from hermes_core import open_session
 from hermes_core.config import Launch, PinnedError, resolve
 from tests.support.agent_plugins import agent_plugin
 from tests.support.machine import write
+from tests.support.plugins import install_plugin, provider_source
 
 CALL = "def call(self, function): return function()"
 MENTIONS = "os.getenv('BOX_REGION')"
@@ -117,3 +118,84 @@ def test_a_second_profile_is_told_that_getenv_is_not_its_own(machine, catalog):
     with open_session(backend="box", profile="two", notify=told.append) as session:
         assert session.run("echo hi").output == "hi\n"
     assert any("os.getenv" in message for message in told)
+
+
+def test_the_paths_to_hide_follow_links_and_the_profile(machine, catalog):
+    hidden = """
+        def hidden(self, home):
+            from agent import file_safety as safety
+            paths = [*safety.build_write_denied_paths(home), *safety.build_write_denied_prefixes(home)]
+            return paths, safety._hermes_home_path(), safety._hermes_root_path()
+    """
+    home = machine.home / "profiles" / "one"
+    agent_plugin(machine, provider=hidden, home=home)
+    (machine.user_home / ".ssh").symlink_to(machine.work)
+    paths, *homes = catalog(profile="one").provider("box").hidden(str(machine.user_home))
+    assert homes == [home, machine.home]
+    assert {f"{machine.work}/", f"{machine.user_home}/.netrc", f"{home}/.env", f"{machine.home}/.env"} <= {
+        *paths
+    }
+
+
+def test_a_plugin_that_forwards_variables_itself_gets_no_backends_credential(machine, catalog):
+    forward = """
+        def forward(self, names):
+            from tools.environments.remote_common import resolve_passthrough_env
+            return resolve_passthrough_env(names)
+    """
+    secrets = {"BOX_TOKEN", "DAYTONA_API_KEY", "HERMES_SERVER_TOKEN"}
+    write(machine.home / ".env", "".join(f"{name}=of {name}\n" for name in ("A", "B", "C", *secrets)))
+    write(machine.home / "config.yaml", "terminal: {env_passthrough: [A, BOX_TOKEN]}")
+    agent_plugin(machine, provider=forward)
+    values, unset = catalog().provider("box").forward(["B", "ABSENT", *secrets])
+    assert (values, unset) == ({"A": "of A", "B": "of B"}, {"ABSENT", *secrets})
+
+
+OWN_KEYS = """
+    def own(self):
+        from hermes_cli.config import load_config
+        return {key: value for key, value in load_config()["terminal"].items() if key.startswith("box")}
+
+    def remember(self):
+        from hermes_cli.config import load_config, save_config
+        settings = load_config()
+        settings["terminal"]["box_seen"] = True
+        save_config(settings)
+"""
+
+
+def test_a_plugins_own_terminal_keys_are_saved_shown_and_read(machine, catalog):
+    agent_plugin(machine, name="vendor-sandbox", provider=OWN_KEYS)
+    keys = {"box.daily_budget": "5", "box_container": "my-box", "box_container_memory": "64"}
+    for key, value in keys.items():
+        done = machine.hermes("config", "set", f"terminal.{key}", value)
+        assert done.returncode == 0 and "left to the plugin vendor-sandbox" in done.stderr, done.stderr
+    provider = catalog().provider("box")
+    provider.remember()
+    assert provider.own() == {
+        "box": {"daily_budget": 5},
+        "box_container": "my-box",
+        "box_container_memory": 64,
+        "box_seen": True,
+    }
+    checked, shown = machine.hermes("config", "check"), machine.hermes("config")
+    assert "Nothing is wrong" in checked.stdout and "terminal.box.daily_budget" in shown.stdout
+    assert shown.stderr == ""
+
+
+@pytest.mark.parametrize("key", ["boxes", "crate.cap", "docker_nonsense", "docker.image", "native_region"])
+def test_a_terminal_key_that_no_plugin_reads_is_still_refused(machine, key):
+    agent_plugin(machine)
+    install_plugin(
+        machine, "native", provider_source("native"), {"config_schema": {"region": {"type": "str"}}}
+    )
+    done = machine.hermes("config", "set", f"terminal.{key}", "5")
+    assert done.returncode == 1 and "is not a setting" in done.stderr
+
+
+def test_the_agents_spelling_of_setup_works(machine):
+    agent_plugin(machine)
+    assert machine.hermes("setup", "terminal", "--backend", "box", "--non-interactive").returncode == 0
+    assert machine.hermes("config", "get", "terminal.backend").stdout == "box\n"
+    other = machine.hermes("setup", "model")
+    assert other.returncode == 2 and "terminal" in other.stderr

@@ -1,7 +1,7 @@
 """`hermes setup`: choose a backend and give it what it needs."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,6 +10,12 @@ from hermes_core.cli.output import warn
 
 def setup(
     ctx: typer.Context,
+    section: Annotated[
+        Literal["terminal"] | None,
+        typer.Argument(
+            metavar="[terminal]", help="Hermes Agent's spelling. Its other sections are not ours."
+        ),
+    ] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="Skip the picker.")] = None,
     options: Annotated[
         list[str] | None,
@@ -20,7 +26,9 @@ def setup(
         ),
     ] = None,
     test: Annotated[bool | None, typer.Option(help="Run a test command afterwards. Default: ask.")] = None,
-    no_input: Annotated[bool, typer.Option("--no-input", help="Ask nothing, even in a terminal.")] = False,
+    no_input: Annotated[
+        bool, typer.Option("--no-input", "--non-interactive", help="Ask nothing, even in a terminal.")
+    ] = False,
 ) -> None:
     """Choose where commands run, and set that backend up."""
     from hermes_core.cli.setup import wizard

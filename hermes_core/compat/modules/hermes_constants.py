@@ -16,6 +16,13 @@ def get_default_hermes_root() -> Path:
     return current_host().scope.root
 
 
+def get_scratch_dir(home: str | Path | None = None, *, prune: bool = True) -> Path:
+    """Hermes Agent also removes old entries. They may be its own, so we leave them."""
+    path = Path(home or get_hermes_home(), "cache", "scratch")
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
 def display_hermes_home() -> str:
     home = get_hermes_home()
     return f"~/{home.relative_to(get_real_home())}" if home.is_relative_to(get_real_home()) else str(home)

@@ -6,6 +6,7 @@ import yaml
 
 from hermes_core.compat.host import current_host
 from hermes_core.config import save, set_variable, unset_value
+from hermes_core.config.keys import below_backend
 
 
 def load_config() -> dict[str, Any]:
@@ -22,7 +23,9 @@ def save_config(config: Mapping[str, Any]) -> None:
     """Writes only what differs from `load_config()`, so comments stay and a pin is refused aloud."""
     host = current_host()
     before, after = dict(_leaves(load_config())), dict(_leaves(config))
-    save(host.scope, {key: value for key, value in after.items() if before.get(key) != value}, {})
+    changed = {key: value for key, value in after.items() if before.get(key) != value}
+    names = [host.context.plugin_id, *(provider.name for provider in host.context.providers)]
+    save(host.scope, changed, {}, claims=lambda path: any(below_backend(path, n) is not None for n in names))
     for key in before.keys() - after.keys():
         if host.scope.leaf(key).origin.path == get_config_path():
             unset_value(host.scope, key)

@@ -6,7 +6,7 @@ import re
 import shlex
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,15 @@ def get_sandbox_dir() -> Path:
     path = Path(host.variable("TERMINAL_SANDBOX_DIR") or host.scope.home / "sandboxes").expanduser()
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def get_activity_callback() -> Callable[[str], None] | None:
+    """Hermes Agent's gateway gives up on a command that shows no activity. Ours needs no such sign."""
+    return None
+
+
+def touch_activity_if_due(state: dict[str, Any], label: str) -> None:
+    pass
 
 
 class BaseEnvironment(ABC):
@@ -142,6 +151,13 @@ class BaseEnvironment(ABC):
         """Hermes Agent supplies a sudo password here. We hold none."""
         return command, None
 
+    def _snapshot_excluded_passthrough_names(self) -> tuple[str, ...]:
+        """Variables that the subclass gives to each call, and that must not be stored in the sandbox."""
+        return tuple(self._additional_profile_scoped_passthrough_names())
+
+    def _additional_profile_scoped_passthrough_names(self) -> Iterable[str]:
+        return ()
+
     def _wrap_command(self, command: str, cwd: str) -> str:
         snapshot = self._quote_shell_path(self._snapshot_path)
         save = f"{self._snapshot_script()} 2>/dev/null\n" if self._persist_env else ""
@@ -179,6 +195,9 @@ class BaseEnvironment(ABC):
 
     # Helpers that subclasses call
 
+    def stop_all_processes(self) -> None:  # noqa: B027
+        """For processes that the agent starts through `exec_prefix`. We start none that way."""
+
     def _mark_recreated(self) -> None:
         self._recreated = True
 
@@ -212,7 +231,8 @@ class BaseEnvironment(ABC):
         path = self._quote_shell_path(self._snapshot_path)
         draft = f'{path}."$$"'
         state = "export -p; declare -f; alias -p; echo 'shopt -s expand_aliases'"
-        return f"(umask 077; {{ {state}; }} >|{draft} && mv -f {draft} {path})"
+        excluded = " ".join(map(shlex.quote, self._snapshot_excluded_passthrough_names()))
+        return f"(umask 077; unset -v {excluded}; {{ {state}; }} >|{draft} && mv -f {draft} {path})"
 
     def _cwd_script(self) -> str:
         return f"""printf '\\n%s%s%s\\n' {self._cwd_marker} "$PWD" {self._cwd_marker}"""
