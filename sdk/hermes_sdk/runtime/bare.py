@@ -20,6 +20,7 @@ from hermes_sdk.shell.oneshot.over_calls import NoReport, ends_unless_cancelled
 from hermes_sdk.shell.plain import plain_programs
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request
 from hermes_sdk.shell.state import export_statements
+from hermes_sdk.shell.unattended import depends_on_defaults
 
 # What vendors lose: stderr, its order, spaces at either end, carriage returns and all but ASCII.
 _PRINT_SAMPLE = r"printf ' 1' >&2; printf 'caf\303\251\r\n\n'"
@@ -67,7 +68,8 @@ class BareRuntime(CallRuntime[BareVendor]):
         must_supply = request.cwd or request.env or request.stdin is not None or self.vendor.cwd_is_required
         needs_wrapper = bool(must_supply or request.internal or self.state())
         plain = plain_programs(request.command) is not None
-        if plain and not needs_wrapper and not self.given and self._returns_text_unharmed(request):
+        gains_from_wrapper = not plain or self.given or depends_on_defaults(request.command)
+        if not (needs_wrapper or gains_from_wrapper) and self._returns_text_unharmed(request):
             return self._run_as_written(request.command, request)
         try:
             self._try_wrapper(request)

@@ -8,6 +8,7 @@ from hermes_sdk.shell.quoting import to_text
 from hermes_sdk.shell.request import Outcome, Request, Runner, directory_gone, no_such_directory
 from hermes_sdk.shell.snippets import change_directory, mark_daemons, return_to_directory
 from hermes_sdk.shell.state import Dump, ShellState, Variables, differences, export_statements
+from hermes_sdk.shell.unattended import without_terminal
 
 
 def resume(state: ShellState, given: Variables, mark: str, *, enter: bool, alone: bool = True) -> str:
@@ -71,7 +72,7 @@ class OneShotEngine:
     def _setup(self, request: Request) -> str:
         state = self._state or ShellState(self.cwd, must_enter=True)
         enter = bool(self._state) or self.enters_first_directory
-        start = resume(state, self._given, self._runner.mark, enter=enter)
+        start = without_terminal() + resume(state, self._given, self._runner.mark, enter=enter)
         rest = redefine(state) if state.script else ""
         return f"{start}{rest}__hermes_home=$PWD\n{override(request)}__hermes_last={state.status}"
 
