@@ -13,7 +13,18 @@ hermes_watch() {
   trap 'kill $hs_timer; exit' TERM
   sleep "$2" &
   hs_timer=$!
-  wait $hs_timer && trap '' TERM && hermes_stop "$1"
+  if [ "${HERMES_TEMP_DIR:-}" ]; then
+    # Each call may have a sandbox of its own. A cancel then cannot see this command, only leave its file.
+    until [ -e "$hs_dir/stopped" ] || ! kill -0 $hs_timer; do
+      sleep 0.2 &
+      wait $!
+    done
+    kill $hs_timer
+  else
+    wait $hs_timer || exit
+  fi
+  trap '' TERM
+  hermes_stop "$1"
 }
 
 # Gives the relay $2 of the pipe $1 a moment to store the rest.
