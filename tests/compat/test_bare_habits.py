@@ -70,7 +70,7 @@ def test_a_cancel_and_a_timeout_stop_a_command_that_no_other_call_can_see(machin
         session.cancel()
         result = call.result()
         assert (result.output, result.cancelled, result.notices, running(sleep)) == ("begun\n", True, [], [])
-        assert session.run(sleep, timeout=1).timed_out and not running(sleep)
+        assert session.run(f"cd .; {sleep}", timeout=1).timed_out and not running(sleep)
 
 
 def test_without_a_lasting_directory_the_error_says_how_to_name_one(machine):
