@@ -262,6 +262,9 @@ class OneShotEnvironment(ShellEnvironment):
             Add a parameter `stdin: bytes` if the service takes input. The user's commands and
             variables then stand in no argv. A cancel calls this from a second thread.
 
+            Append stderr to the output. When the service fails or its own timeout fires, raise an
+            error: never make up an exit code, and never send the line again.
+
             Args:
                 command: The line.
                 timeout: The seconds after which the service may give up.

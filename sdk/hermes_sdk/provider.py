@@ -71,7 +71,7 @@ class SandboxInfo:
     """A sandbox that exists at the backend, under the `task_id` it was created with.
 
     Attributes:
-        task_id: The name that `create_environment` was given.
+        task_id: Exactly the name that `create_environment` was given, and not the service's own id.
         state: The backend's word for it, such as `running` or `stopped`.
         detail: Anything else that helps a user to recognise it.
     """
