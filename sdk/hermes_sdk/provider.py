@@ -43,6 +43,8 @@ class Capability(enum.Enum):
     """A one-shot environment can keep a process's stdout and stderr apart."""
     SNAPSHOTS = "snapshots"
     """The provider can save a sandbox's files, and create sandboxes from them."""
+    NO_NETWORK = "no_network"
+    """When `scope.offline` is true, new sandboxes have no network but their loopback."""
     PORTS = "ports"
     """The environment can connect to a port inside its sandbox through the service's own API."""
 
