@@ -1,5 +1,7 @@
 """The kit is fair to correct backends, names one cause once, and says what it did not try."""
 
+import uuid
+
 import pytest
 
 from hermes_core.policy import identity
@@ -86,11 +88,9 @@ def test_a_sandbox_that_keeps_no_file_is_told_so_once():
 
 
 def test_one_error_in_several_checks_is_explained_once_and_with_its_own_remedy():
-    requests = iter(range(100))
-
     def execute(real, command, timeout, **options):
         if options.get("stdin_data"):
-            raise BackendError(f"Request {next(requests)} was too large.", hint="Ask for a higher limit.")
+            raise BackendError(f"Request {uuid.uuid4()} was too large.", hint="Ask for a higher limit.")
         return real(command, timeout, **options)
 
     first, *others = run(executing(execute)(), "stdin.text", "stdin.binary", "stdin.large")[0].values()

@@ -22,7 +22,7 @@ _BLOCKED_FIX = (
 )
 # The checks use these, and the SDK does not.
 _MISSING_TOOL = re.compile(r"\b(seq|od|cut|uname): (?:command )?not found")
-_WHAT_VARIES = re.compile(r"[0-9a-f]{8,}|\d+")
+_IDS = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
 _HAS_LIVE_SHELL = (
     "[ -r /proc/self/stat ] && bash -c '((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))' 2>/dev/null"
 )
@@ -122,8 +122,8 @@ class Runner:
         return text
 
     def _earlier_with_cause(self, check: Check, error: BaseException) -> str:
-        """Errors are alike but for their ids and numbers. Wrong results are alike only word for word."""
-        cause = str(error) if isinstance(error, Failure) else _WHAT_VARIES.sub("", describe(error))
+        """Errors are alike but for their ids. Wrong results are alike only word for word."""
+        cause = str(error) if isinstance(error, Failure) else _IDS.sub("", describe(error))
         first = self._first_with_cause.setdefault(cause, check.id)
         return "" if first == check.id else first
 

@@ -4,11 +4,12 @@ import math
 import shlex
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from hermes_sdk.environment import ShellEnvironment, runtime_of
+from hermes_sdk.files.remote import TEMPORARY
 from hermes_sdk.results import ExecResult
 from hermes_sdk.shell.request import Request
 from hermes_sdk.testing.failures import Failure, require, show
@@ -164,7 +165,7 @@ class Sandbox:
     def _make_root(self) -> None:
         """Finds a place for the checks' files. No contract says that /tmp outlasts a command."""
         name = f"hermes-kit-{uuid.uuid4().hex[:12]}"
-        for place in self._places():
+        for place in (f'"{TEMPORARY}"', '"$HOME"', "."):
             make = f"cd {place} && mkdir -m 700 {name} && cd {name} && pwd -P"
             command = f"pwd && {{ ({make}) 2>/dev/null || echo /; }}"
             # The first command may have to wait for the sandbox to boot.
@@ -180,12 +181,6 @@ class Sandbox:
             "none could be made or none lasted, in $TMPDIR, the home or the first directory",
             fix="Run all of an environment's commands in one sandbox, which has a writable directory.",
         )
-
-    def _places(self) -> Iterator[str]:
-        yield '"${TMPDIR:-/tmp}"'
-        if callable(named := getattr(self.raw, "get_temp_dir", None)):  # as Hermes Agent's backends have
-            yield shlex.quote(str(self.call(named, "get_temp_dir()")))
-        yield from ('"$HOME"', ".")
 
     def _remove_root(self) -> None:
         command = f"cd / && command -p rm -rf {shlex.quote(self._root)}"

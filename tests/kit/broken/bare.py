@@ -28,11 +28,18 @@ def retrying(codes):
 BROKEN = [
     Broken(
         "drops what is not ASCII",
-        "plain.unicode plain.invalid_utf8",
+        "environment.unicode",
         with_output(lambda text: text.encode("ascii", "ignore").decode()),
     ),
     Broken("quotes with double quotes", "plain.quotes", when_plain(lambda command: f'sh -c "{command}"')),
-    Broken("strips its output", "plain.whitespace", with_output(str.strip)),
+    Broken("strips its output", "environment.whitespace", with_output(str.strip)),
+    Broken(
+        "sends commands as ASCII",
+        "plain.unicode",
+        when_plain(lambda command: command.encode("ascii", "replace").decode()),
+    ),
+    Broken("drops invalid bytes", "plain.invalid_utf8", with_output(lambda text: text.replace("\ufffd", ""))),
+    Broken("expands tabs", "plain.whitespace", with_output(str.expandtabs)),
     Broken(
         "knows only success and failure",
         "plain.failure",

@@ -11,8 +11,20 @@ from hermes_sdk.testing.check import Check, Group
 # What needs no sandbox comes first, then what the rest relies on. Other groups follow, by name.
 _FIRST = (
     *("manifest", "packaging", "provider", "environment", "flags", "secrets"),
-    *("exit", "command", "stdin", "bytes", "output", "plain", "state", "survival", "timeout", "cancel"),
-    *("exec", "parallel", "background", "jobs", "files", "concurrency"),
+    *(
+        "exit",
+        "command",
+        "stdin",
+        "bytes",
+        "output",
+        "plain",
+        "state",
+        "survival",
+        "background",
+        "timeout",
+        "cancel",
+    ),
+    *("exec", "parallel", "jobs", "files", "concurrency"),
     *("isolation", "persistence", "cleanup"),
 )
 

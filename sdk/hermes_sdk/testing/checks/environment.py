@@ -72,6 +72,23 @@ def stderr(trial: Trial) -> None:
     require("complaint" in value["output"], "'complaint' in the output", show(value))
 
 
+_AS_IT_IS = "This core works around the fault, but Hermes Agent shows the output as it is."
+
+
+@checks.add(fix=f'Decode the output as UTF-8, with errors="replace". {_AS_IT_IS}')
+def unicode(trial: Trial) -> None:
+    """`execute` returns text that is not ASCII."""
+    value = _execute(trial, r"printf 'caf\303\251'")
+    require("café" in value["output"], "'café' in the output", show(value))
+
+
+@checks.add("advice", fix=f"Do not strip() the output. {_AS_IT_IS}")
+def whitespace(trial: Trial) -> None:
+    """`execute` keeps the blanks at both ends of the output."""
+    value = _execute(trial, r"printf '  a \n\n'")
+    require(value["output"] == "  a \n\n", show("  a \n\n"), show(value["output"]))
+
+
 @checks.add(fix="Add `**kwargs` to execute, since callers pass keywords that you do not know.")
 def unknown_keywords(trial: Trial) -> None:
     """`execute` accepts keywords that it does not know."""
