@@ -1,10 +1,12 @@
 """Runs in Hermes Agent's virtualenv, and calls its tools as a model would. Prints a JSON list of checks."""
 
+import gzip
 import json
 import statistics
 import sys
 import threading
 import time
+from pathlib import Path
 
 from hermes_cli.env_loader import load_hermes_dotenv
 from hermes_cli.plugins import discover_plugins
@@ -13,6 +15,7 @@ load_hermes_dotenv()
 discover_plugins()
 
 from agent.terminal_env_registry import get_provider, plugin_backend_names  # noqa: E402
+from gateway.media_fetch import fetch_remote_media  # noqa: E402
 from tools import file_tools, terminal_tool_lifecycle  # noqa: E402
 from tools.environments.local import LocalEnvironment  # noqa: E402
 from tools.interrupt import set_interrupt  # noqa: E402
@@ -85,6 +88,14 @@ def use(backend, plugins):
         "a missing file is an error", "error" in json.loads(file_tools.read_file_tool(f"{here}/nosuch")), True
     )
 
+    if provider.is_remote:  # the agent reads a host's file by itself
+        terminal("seq 30000 | gzip -n >~/report.gz; ln -sf report.gz ~/link.gz")
+        terminal("mkdir -p ~/.aws; echo x >~/.aws/key")
+        copy = fetch_remote_media("~/link.gz")
+        check("an attachment arrives", copy and gzip.decompress(Path(copy).read_bytes())[-6:], b"30000\n")
+        refused = fetch_remote_media("~/.aws/key")
+        check("a credential is not attached", (terminal("cat ~/.aws/key"), refused), (("x", 0), None))
+
     job = json.loads(terminal_tool("sleep 1; echo done; exit 5", background=True))
     ended = process_registry.wait(job["session_id"], timeout=60)
     check("background job", ("done" in ended.get("output", ""), ended.get("exit_code")), (True, 5))
@@ -115,7 +126,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    stage, backend, *plugins = sys.argv[1:]
+    backend, *plugins, stage = sys.argv[1:]
     try:
         {"use": use, "return": come_back}[stage](backend, plugins)
     finally:

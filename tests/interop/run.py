@@ -12,14 +12,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-REPO = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+REPO = HERE.parents[1]
 sys.path.insert(0, str(REPO))
 
 from tests.support.machine import write  # noqa: E402
 from tests.support.venvs import Venv, uv  # noqa: E402
 
 OFFLINE = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-GENERATED = {"streambox": "stream", "shotbox": "oneshot"}
+GENERATED = {"streambox": "stream", "shotbox": "oneshot", "apibox": "api"}
 EXAMPLES = ["acmebox", "kubernetes", "sprites"]
 PLUGINS = [*GENERATED, *EXAMPLES]
 
@@ -39,7 +40,7 @@ class Trial:
         self.vendor.install(*self.projects)
 
     def bundled(self):
-        """Five bundles side by side, and nothing of ours installed."""
+        """The bundles side by side, and nothing of ours installed."""
         for name in PLUGINS:
             self.ours("plugins", "bundle", name, "--to", self.root / "bundled" / ".hermes" / "plugins")
         self.exercise("bundled")
@@ -75,11 +76,12 @@ class Trial:
         backends = [*GENERATED, *(["acmebox"] if shutil.which("bwrap") else [])]
         for backend in backends:
             self.run(form, ours, "config", "set", "terminal.backend", backend)
-            for stage in ("use", "return"):
-                inside = Path(__file__).with_name("inside.py")
-                done = self.run(form, self.agent.python, "-I", inside, stage, backend, *PLUGINS)
-                for label, passed, detail in json.loads(done.stdout.splitlines()[-1]):
-                    self.report(f"{form} {backend}: {label}", passed, detail)
+            serving = [self.vendor.python, HERE / "serving.py", self.root / "hermes-backend-apibox"]
+            inside = [self.agent.python, "-I", HERE / "inside.py", backend, *PLUGINS]
+            done = self.run(form, *serving, "sh", "-c", '"$@" use && "$@" return', "sh", *inside)
+            use, come_back = (json.loads(line) for line in done.stdout.splitlines() if line.startswith("[["))
+            for label, passed, detail in use + come_back:
+                self.report(f"{form} {backend}: {label}", passed, detail)
         self.run(form, agent, "config", "set", "terminal.timeout", "77")
         kept = self.run(form, agent, "config", "get", "display.skin").stdout
         seen = self.run(form, ours, "config", "get", "terminal.timeout").stdout
