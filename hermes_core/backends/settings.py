@@ -18,8 +18,7 @@ OWNERS = {
     "ssh": "ssh",
 }
 """The first word of a setting of `terminal`, and the only backend that is sure to obey it."""
-IMAGE_ALIASES = {"terminal.vercel_sandbox_image": "terminal.vercel_image"}
-"""A backend is given `terminal.NAME_image`. These are documented under another key."""
+
 
 _CONTAINER_KEYS = """
     container_cpu container_memory container_disk container_persistent modal_mode vercel_runtime vercel_image

@@ -16,6 +16,7 @@ COMMANDS = {
     "plugins": "hermes_core.cli.plugins:app",
     "backends": "hermes_core.cli.backends:backends",
     "sandboxes": "hermes_core.cli.sandboxes:app",
+    "snapshots": "hermes_core.cli.snapshots:app",
     "setup": "hermes_core.cli.setup:setup",
     "status": "hermes_core.cli.status:status",
     "doctor": "hermes_core.cli.doctor:doctor",

@@ -60,6 +60,9 @@ def prune(ctx: typer.Context) -> None:
     for row in inventory.prune_all():
         print(printable(f"{'Stopped' if row.persistent else 'Removed'} {row.task_id} ({row.backend})."))
         pruned = True
+    for snapshot in inventory.prune_snapshots():
+        print(f"Removed the leftover snapshot {snapshot}.")
+        pruned = True
     if not (pruned or inventory.failures):
         print("There is nothing to prune.")
     raise typer.Exit(1 if inventory.failures else 0)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from hermes_core.backends.settings import IMAGE_ALIASES
 from hermes_core.config.keys import KeyPath, split_key
 from hermes_core.config.secrets import looks_secret
 from hermes_core.config.tree import Leaf, Origin, Tree, find, leaves, merge, nest
 from hermes_core.config.variables import Variable
 
+IMAGE_ALIASES = {"terminal.vercel_sandbox_image": "terminal.vercel_image"}
+"""A backend is given `terminal.NAME_image`. These are documented under another key."""
 _CONTAINER_VARIABLES = ("terminal", "docker_env")
 _ABOUT_THE_HOST = frozenset({"HOME", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER"})
 

@@ -115,14 +115,14 @@ class Scope:
 
         Args:
             option: Its name, such as `--image`.
-            values: What it sets, by dotted keys. They beat all but a pin and the launch's own `settings`.
+            values: What it sets, by dotted keys. They beat all but a pin and the launch's explicit choices.
         """
         layer, tree = given_layer(option, values), self.tree
         for problem in layer.problems:
             raise problem.as_error()
         for path, leaf in leaves(layer.tree):
             now = self.leaf(".".join(path))
-            if not now.pinned and now.origin.layer != EXPLICIT:
+            if not now.pinned and now.origin.layer not in (EXPLICIT, "--backend"):
                 tree = merge(tree, nest(path, leaf))
         tree = with_implied_pins(tree, self.pins, self.managed.env.variables)
         for path, winner in overruled(layer, tree):

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import threading
 from collections.abc import Callable, Coroutine, Generator, Mapping
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -57,6 +58,7 @@ def open_async_session(
     fresh: bool = False,
     image: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    snapshot: str | None = None,
 ) -> "AsyncSession":
     """`open_session` for asyncio. Use it with `async with`, or await it.
 
@@ -72,12 +74,13 @@ def open_async_session(
         fresh: Gives a sandbox that no other session shares. It lasts until `close`, which destroys it.
         image: The image to use in place of the configured one. A pin refuses it.
         settings: Settings that beat config.yaml, as dotted keys or nested mappings. A pin refuses them.
+        snapshot: A snapshot's id. The session is then fresh, on the snapshot's backend and image.
     """
 
     async def open() -> Session:
         tell = blocking(notify, order)
         arguments = backend, profile, session_id, cwd, overlay, blocking(approve, order)
-        choices: dict[str, Any] = {"fresh": fresh, "image": image, "settings": settings}
+        choices: dict[str, Any] = {"fresh": fresh, "image": image, "settings": settings, "snapshot": snapshot}
         return await await_in_thread(lambda: open_session(*arguments, notify=tell, launch=launch, **choices))
 
     order = asyncio.Lock()
@@ -172,9 +175,19 @@ class AsyncSession:
     def jobs(self) -> AsyncJobs:
         return AsyncJobs(self.sync.jobs, self._order)
 
+    def fork(self, *, cancel: threading.Event | None = None) -> "AsyncSession":
+        """`Session.fork`. Use it with `async with`, or await it: the snapshot is taken then.
+
+        Args:
+            cancel: Setting it ends the fork with `Cancelled`.
+        """
+        return AsyncSession(lambda: self._fork(cancel=cancel), asyncio.Lock())
+
+    _fork = _in_order(_awaited(Session.fork))
     run = _in_order(_awaited(Session.run))
     exec = _awaited(Session.exec)
     expose = _awaited(Session.expose)
+    snapshot = _in_order(_awaited(Session.snapshot))
     cancel = _awaited(Session.cancel)
     explain = _awaited(Session.explain)
     read_file = _awaited(Session.read_file)

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from hermes_core.backends.settings import ASSIGNING, FORWARDING, container_config
-from hermes_core.config import Scope
+from hermes_core.config import Launch, Scope, examine, resolve
 from hermes_core.plugins import Catalog
 from hermes_core.policy import paths
 from hermes_core.policy.environment import MODEL_PROVIDER_KEYS, OWN_CREDENTIALS, child_environment
@@ -62,6 +62,16 @@ class Backend:
         error.message, error.hint = self.mask(error.message), self.mask(error.hint)
         error.args = (error.message,)
         return error
+
+
+def scope_of(profile: str | None, launch: Launch | None) -> Scope:
+    base = launch or Launch.capture()
+    return resolve(replace(base, profile=profile or base.profile))
+
+
+def scope_with(scope: Scope, settings: dict[str, Any]) -> Scope:
+    """With the settings that a session had chosen, as far as the pins still allow them."""
+    return examine(replace(scope.launch, settings=settings), again=True) if settings else scope
 
 
 def bind_backend(

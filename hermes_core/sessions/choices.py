@@ -3,13 +3,14 @@
 import json
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hermes_core.backends import BUILTINS
-from hermes_core.backends.settings import ASSIGNING, IMAGE_ALIASES, MOUNTING, OWNERS
+from hermes_core.backends.settings import ASSIGNING, MOUNTING, OWNERS
 from hermes_core.config import Scope
 from hermes_core.config.keys import SETTINGS
 from hermes_core.config.layers import EXPLICIT
+from hermes_core.config.pins import IMAGE_ALIASES
 from hermes_core.config.tree import leaves, plain
 from hermes_core.plugins import Catalog
 from hermes_core.policy import paths
@@ -17,6 +18,10 @@ from hermes_core.policy.credentials import is_credential
 from hermes_core.sessions.backend import Backend
 from hermes_sdk import InputError, Unsupported
 
+if TYPE_CHECKING:
+    from hermes_core.sessions.snapshots import StoredSnapshot
+
+_CHOSEN = (EXPLICIT, "--image", "--fresh", "--snapshot")
 _ISOLATION = "session_isolated_when_nonpersistent"
 
 
@@ -24,6 +29,8 @@ _ISOLATION = "session_isolated_when_nonpersistent"
 class Choices:
     fresh: bool = False
     image: str | None = None
+    snapshot: "StoredSnapshot | None" = None
+    """Held until the session is closed. It comes with `fresh`."""
     token: str = field(default_factory=lambda: os.urandom(16).hex())
     """Names a fresh sandbox, since two sessions can have one id."""
 
@@ -35,13 +42,23 @@ class Choices:
                 f"{self.image!r} is not the name of an image.", hint="Name one, or leave it out."
             )
 
+    def placed(self, scope: Scope) -> Scope:
+        """A snapshot opens only where its files are."""
+        if not self.snapshot:
+            return scope
+        return scope.choosing("--snapshot", {"terminal.backend": self.snapshot.fields["backend"]})
+
     def applied(self, scope: Scope, catalog: Catalog) -> Scope:
         """Raises `PinnedError` where a pin says otherwise."""
         name = scope.get("terminal.backend")
         if self.image:
             scope = scope.choosing("--image", image_settings(name, catalog, self.image))
+        temporary = {"terminal.container_persistent": False}
+        if self.snapshot:
+            image = image_settings(name, catalog, self.snapshot.fields["image"])
+            return scope.choosing("--snapshot", {"terminal.backend": name, **image, **temporary})
         if self.fresh:
-            scope = scope.choosing("--fresh", {"terminal.container_persistent": False})
+            scope = scope.choosing("--fresh", temporary)
         return scope
 
     def require_possible(self, backend: Backend, catalog: Catalog) -> None:
@@ -54,6 +71,11 @@ class Choices:
             )
         if self.image:
             require_images(backend.name, catalog)
+
+    def notices(self) -> list[str]:
+        if not (self.snapshot and (left_out := self.snapshot.info.left_out)):
+            return []
+        return [f"This sandbox comes from a snapshot, which leaves out {', '.join(left_out)}."]
 
     def warnings(self, backend: Backend) -> list[str]:
         if not self.fresh:
@@ -83,7 +105,7 @@ def recorded_settings(scope: Scope, backend: Backend) -> dict[str, Any]:
     chosen = {
         ".".join(path): plain(leaf)
         for path, leaf in leaves(scope.tree)
-        if leaf.origin.layer in (EXPLICIT, "--image", "--fresh") and not set(path).intersection(ASSIGNING)
+        if leaf.origin.layer in _CHOSEN and not set(path).intersection(ASSIGNING)
     }
     return {
         key: value
@@ -98,6 +120,13 @@ def require_images(backend: str, catalog: Catalog) -> None:
             f"The {backend} backend has no images to choose from.",
             hint="Leave the image out, or use a backend that has images, such as docker.",
         )
+
+
+def image_of(backend: Backend, scope: Scope, catalog: Catalog) -> str:
+    """The one that its sandboxes are made from."""
+    given, declared = f"terminal.{backend.name}_image", _declared_image_key(backend.name, catalog)
+    default = backend.provider_scope.settings.get("image")
+    return str(scope.get(given) or (declared and (scope.get(declared) or default)) or "")
 
 
 def image_settings(backend: str, catalog: Catalog, image: str) -> dict[str, Any]:

@@ -1,14 +1,22 @@
 """The sandboxes of one profile, and the removal of those that a crash left behind."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-from hermes_core.config import Launch, Scope, examine, resolve
+from hermes_core.config import Launch, Scope
 from hermes_core.plugins import discover
-from hermes_core.sessions.backend import Notify, bind_backend, creation_arguments, log_warning
+from hermes_core.sessions.backend import (
+    Notify,
+    bind_backend,
+    creation_arguments,
+    log_warning,
+    scope_of,
+    scope_with,
+)
 from hermes_core.sessions.leases import Lease, recorded_sandboxes
 from hermes_core.sessions.sandbox import create_environment, tidy_after_a_crash
+from hermes_core.sessions.snapshots import recorded_snapshots
 from hermes_core.sessions.storage import identity_of
 from hermes_sdk import BackendError, HermesError, SandboxInfo, TerminalEnvironmentProvider
 from hermes_sdk.environment import runtime_of
@@ -26,7 +34,7 @@ class SandboxRow:
 def prune_sandboxes(
     profile: str | None = None, *, notify: Notify | None = None, launch: Launch | None = None
 ) -> list[str]:
-    """Cleans up after crashed processes, as `hermes sandboxes prune` does, and names the sandboxes.
+    """Cleans up after crashed processes, as `hermes sandboxes prune` does, and names what it ended.
 
     It tries them all, and then raises if one is left or a backend could not be asked.
 
@@ -36,20 +44,10 @@ def prune_sandboxes(
         launch: The variables and the directory to read settings with, in place of this process's.
     """
     inventory = Inventory(scope_of(profile, launch), notify or log_warning)
-    pruned = [row.task_id for row in inventory.prune_all()]
+    pruned = [row.task_id for row in inventory.prune_all()] + [*inventory.prune_snapshots()]
     if inventory.failures:
         raise inventory.failures[0]
     return pruned
-
-
-def scope_of(profile: str | None, launch: Launch | None) -> Scope:
-    base = launch or Launch.capture()
-    return resolve(replace(base, profile=profile or base.profile))
-
-
-def scope_with(scope: Scope, settings: dict[str, Any]) -> Scope:
-    """With the settings that a session had chosen, as far as the pins still allow them."""
-    return examine(replace(scope.launch, settings=settings), again=True) if settings else scope
 
 
 class Inventory:
@@ -95,6 +93,15 @@ class Inventory:
                     self._failed(error)
                 else:
                     yield row
+
+    def prune_snapshots(self) -> Iterator[str]:
+        """Removes those that were half saved, or made for a fork. Their sandboxes have to go first."""
+        for stored in recorded_snapshots(self._scope):
+            try:
+                if not stored.is_kept and stored.remove_unless_used(self._notify, even_if_kept=False):
+                    yield stored.id
+            except HermesError as error:
+                self._failed(error)
 
     def _end(self, row: SandboxRow, *, keep_files: bool) -> None:
         lease = Lease(self._scope.home, row.backend, row.task_id)

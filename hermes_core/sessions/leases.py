@@ -1,4 +1,4 @@
-"""Who uses a sandbox. Each user holds a shared lock, which the kernel releases even after a crash."""
+"""Who uses a sandbox or a snapshot. Each holds a shared lock, which the kernel frees even after a crash."""
 
 import fcntl
 import os
@@ -20,12 +20,11 @@ def recorded_sandboxes(home: Path) -> list[dict[str, Any]]:
     return [record for path in paths if (record := read_record(path))]
 
 
-class Lease:
-    """Call the other methods inside `alone`, so that nobody joins a sandbox while it is being ended."""
+class SharedRecord:
+    """Call the other methods inside `alone`, so that nobody starts to use a thing while it is being ended."""
 
-    def __init__(self, home: Path, backend: str, task_id: str) -> None:
-        self.directory = home / "terminal" / "sandboxes" / digest(backend, task_id)
-        self._names = {"backend": backend, "task_id": task_id}
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
         self._held: int | None = None
 
     @contextmanager
@@ -44,10 +43,10 @@ class Lease:
             finally:
                 _close(gate)
 
-    def join(self, *, persistent: bool, settings: dict[str, Any]) -> None:
-        self._record(persistent=persistent, open=True, pid=os.getpid(), settings=settings)
-        self._held = self._open("users")
-        fcntl.flock(self._held, fcntl.LOCK_SH)
+    def hold(self) -> None:
+        if self._held is None:
+            self._held = self._open("users")
+            fcntl.flock(self._held, fcntl.LOCK_SH)
 
     def leave(self) -> None:
         if self._held is not None:
@@ -64,22 +63,14 @@ class Lease:
             _close(users)
         return False
 
-    def ended(self, *, kept: bool) -> None:
-        """The sandbox was cleaned up, and is either kept for later or gone."""
-        if kept:
-            self._record(persistent=True, open=False, settings=self.settings())
-        else:
-            (self.directory / "record.json").unlink(missing_ok=True)
-
     def record(self) -> dict[str, Any] | None:
         return read_record(self.directory / "record.json")
 
-    def settings(self) -> dict[str, Any]:
-        """Those that its last user chose for itself."""
-        return dict((self.record() or {}).get("settings", {}))
+    def write(self, record: dict[str, Any]) -> None:
+        write_record(self.directory / "record.json", record)
 
-    def _record(self, **fields: object) -> None:
-        write_record(self.directory / "record.json", {**self._names, **fields, "time": int(time.time())})
+    def erase(self) -> None:
+        (self.directory / "record.json").unlink(missing_ok=True)
 
     def _open(self, name: str) -> int:
         try:
@@ -89,9 +80,35 @@ class Lease:
                     return _forks.keep_from_children(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
         except OSError as error:
             raise FileError(
-                f"The sandbox cannot be recorded in {self.directory}: {error.strerror}.",
+                f"Nothing can be recorded in {self.directory}: {error.strerror}.",
                 hint="HERMES_HOME must be a directory that you can write to.",
             ) from None
+
+
+class Lease(SharedRecord):
+    """The record of one sandbox."""
+
+    def __init__(self, home: Path, backend: str, task_id: str) -> None:
+        super().__init__(home / "terminal" / "sandboxes" / digest(backend, task_id))
+        self._names = {"backend": backend, "task_id": task_id}
+
+    def join(self, *, persistent: bool, settings: dict[str, Any]) -> None:
+        self._record(persistent=persistent, open=True, pid=os.getpid(), settings=settings)
+        self.hold()
+
+    def ended(self, *, kept: bool) -> None:
+        """The sandbox was cleaned up, and is either kept for later or gone."""
+        if kept:
+            self._record(persistent=True, open=False, settings=self.settings())
+        else:
+            self.erase()
+
+    def settings(self) -> dict[str, Any]:
+        """Those that its last user chose for itself."""
+        return dict((self.record() or {}).get("settings", {}))
+
+    def _record(self, **fields: object) -> None:
+        self.write({**self._names, **fields, "time": int(time.time())})
 
 
 def _close(descriptor: int) -> None:

@@ -35,7 +35,7 @@ class Lifecycle:
         """The newest settings. The sandbox takes them on at its next use."""
         self.sandbox: Sandbox | None = None
         self.jobs = LastingJobs()
-        self.notices: list[str] = []
+        self.notices = plan.choices.notices()
         """What was lost with the last sandbox."""
         self.on_tick: Callable[[], None] = lambda: None
         self._last_plan = plan
@@ -242,7 +242,7 @@ class Lifecycle:
         elif not (sandbox.plan.on_host or self._is_fresh) and self._is_idle():
             with Holding(self._changing):
                 try:
-                    if self.sandbox is sandbox and not self._has_work(sandbox) and self._claim(if_idle=True):
+                    if self.sandbox is sandbox and not self.has_work(sandbox) and self._claim(if_idle=True):
                         fate = "resumed" if sandbox.plan.persistent else "recreated without its files"
                         self._end(
                             f"The sandbox was stopped while idle, and {fate}. The shell's state is kept."
@@ -250,7 +250,7 @@ class Lifecycle:
                 finally:
                     self._last_used = time.monotonic()
 
-    def _has_work(self, sandbox: Sandbox) -> bool:
+    def has_work(self, sandbox: Sandbox) -> bool:
         try:
             return (
                 any(job.running for job in self.jobs.list()) or sandbox.environment.has_background_processes()

@@ -8,7 +8,16 @@ from hermes_core.policy.identity import digest
 from hermes_core.policy.masking import Masker
 from hermes_core.sessions.storage import read_record, write_record
 from hermes_sdk import FileError
-from hermes_sdk.shell.state import ShellState, is_variable_name
+from hermes_sdk.shell.state import ShellState, Variables, is_variable_name
+
+
+def without_credentials(exports: Variables, secret_keys: Collection[str], mask: Masker) -> Variables:
+    secret = credentials_among(exports).union(secret_keys)
+    return {
+        name: value
+        for name, value in exports.items()
+        if name not in secret and (value is None or mask(value) == value)
+    }
 
 
 class StoredState:
@@ -32,12 +41,7 @@ class StoredState:
 
     def save(self, state: ShellState, secret_keys: Collection[str], mask: Masker) -> list[str]:
         """Leaves out every variable that is a credential, or holds one. Names each of those once."""
-        secret = credentials_among(state.exports).union(secret_keys)
-        exports = {
-            name: value
-            for name, value in state.exports.items()
-            if name not in secret and (value is None or mask(value) == value)
-        }
+        exports = without_credentials(state.exports, secret_keys, mask)
         if (kept := ShellState(state.cwd, exports)) != self._saved:
             write_record(self._path, {**self._names, "cwd": kept.cwd, "exports": exports})
             self._saved = kept

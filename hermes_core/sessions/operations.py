@@ -144,11 +144,13 @@ class Operations:
             finally:
                 for port in self.exposed.copy().values():
                     port.close()
+                if snapshot := self.plan.choices.snapshot:
+                    snapshot.release(self.notify)
                 exits.forget(self)
 
     def abandon(self) -> None:
         """Its `Session` was dropped."""
-        exits.dropped(self, was_used=bool(self.lifecycle.sandbox))
+        exits.dropped(self, was_used=bool(self.lifecycle.sandbox or self.plan.choices.snapshot))
 
     def _hold(self, operation: Operation, work: Callable[[Plan], T]) -> T:
         self._active.add(operation.cancel)

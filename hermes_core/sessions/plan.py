@@ -44,6 +44,7 @@ class Plan:
 
     @classmethod
     def make(cls, scope: Scope, session_id: str, cwd: str | None, notify: Notify, choices: Choices) -> "Plan":
+        scope = choices.placed(scope)
         scope.require_runnable()
         for warning in scope.warnings:
             notify(warning)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hermes_core.config import PinnedError
 from hermes_core.policy import paths
@@ -40,6 +40,9 @@ from hermes_sdk.shell.quoting import quote_path, to_text
 from hermes_sdk.shell.snippets import return_to_directory
 from hermes_sdk.shell.state import ShellState, differences, export_statements
 
+if TYPE_CHECKING:
+    from hermes_core.sessions.snapshots import StoredSnapshot
+
 T = TypeVar("T")
 _NOT_FOUND = 127
 
@@ -47,7 +50,9 @@ _NOT_FOUND = 127
 _postponed: dict[Path, list[ShellEnvironment]] = {}
 
 
-def create_environment(backend: Backend, arguments: dict[str, Any]) -> ShellEnvironment:
+def create_environment(
+    backend: Backend, arguments: dict[str, Any], snapshot: "StoredSnapshot | None" = None
+) -> ShellEnvironment:
     with backend.errors("create a sandbox"):
         status, detail = backend.provider.probe()
         if status != "ready":
@@ -55,7 +60,10 @@ def create_environment(backend: Backend, arguments: dict[str, Any]) -> ShellEnvi
                 f"The {backend.name} backend is not ready: {detail or status}",
                 hint="Run `hermes doctor` for details, or `hermes setup` to set it up.",
             )
-        created = backend.provider.create_environment(**arguments)
+        if snapshot:
+            created = snapshot.restored(backend, arguments)
+        else:
+            created = backend.provider.create_environment(**arguments)
         return adapt(
             created,
             cwd=arguments["cwd"],
@@ -182,7 +190,7 @@ class Sandbox:
             crashed = earlier and earlier["open"] and not lease.in_use()
             lease.join(persistent=plan.persistent, settings=recorded_settings(plan.scope, plan.backend))
             try:
-                environment = create_environment(plan.backend, plan.arguments)
+                environment = create_environment(plan.backend, plan.arguments, plan.choices.snapshot)
             except BaseException as error:
                 lease.leave()
                 # A creation that was cut short may have left half a sandbox.

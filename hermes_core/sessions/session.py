@@ -27,6 +27,7 @@ from hermes_sdk import Cancelled, ExecResult, FileError, InputError, Result, Tra
 from hermes_sdk.shell.request import Input, Request
 
 if TYPE_CHECKING:
+    from hermes_core.sessions.snapshots import Snapshot
     from hermes_sdk.ports import ExposedPort
 
 
@@ -43,6 +44,7 @@ def open_session(
     fresh: bool = False,
     image: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    snapshot: str | None = None,
 ) -> "Session":
     """Reads the settings as they are now. The sandbox is created on first use.
 
@@ -58,6 +60,7 @@ def open_session(
         fresh: Gives a sandbox that no other session shares. It lasts until `close`, which destroys it.
         image: The image to use in place of the configured one. A pin refuses it.
         settings: Settings that beat config.yaml, as dotted keys or nested mappings. A pin refuses them.
+        snapshot: A snapshot's id. The session is then fresh, on the snapshot's backend and image.
     """
     base = launch or Launch.capture(overlay=overlay)
     merged = {**base.overlay, **(overlay or {})} if launch else base.overlay
@@ -69,7 +72,30 @@ def open_session(
         settings={**base.settings, **copied("settings", settings)},
     )
     scope, start = resolve(launch), os.fspath(cwd) if cwd else None
-    return Session(scope, session_id, start, approve, notify or log_warning, Choices(fresh, image))
+    choices = Choices(fresh, image)
+    if snapshot is not None:
+        from hermes_core.sessions.snapshots import StoredSnapshot
+
+        if image:
+            raise InputError("A snapshot brings its own image.", hint="Leave out one of them.")
+        choices = Choices(fresh=True, snapshot=StoredSnapshot.held(scope, snapshot))
+    return _opened(scope, session_id, start, approve, notify or log_warning, choices)
+
+
+def _opened(
+    scope: Scope,
+    session_id: str | None,
+    cwd: str | None,
+    approve: Approve | None,
+    notify: Notify,
+    choices: Choices,
+) -> "Session":
+    try:
+        return Session(scope, session_id, cwd, approve, notify, choices)
+    except BaseException:
+        if choices.snapshot:
+            choices.snapshot.release(notify)
+        raise
 
 
 class Session(FileCalls):
@@ -101,8 +127,11 @@ class Session(FileCalls):
         )
         """By the backend's name."""
         state = self._stored(plan.backend.name).load() if self._stored else None
+        if plan.choices.snapshot:
+            state = plan.choices.snapshot.state
         if state and cwd:
             state = replace(state, cwd=plan.start_directory, must_enter=True)
+        self._approve = approve
         self._operations = Operations(plan, state, approve, notify)
         weakref.finalize(self, self._operations.abandon).atexit = False
 
@@ -264,6 +293,31 @@ class Session(FileCalls):
     def ports(self) -> list["ExposedPort"]:
         """The ports that are exposed now."""
         return [each for each in self._operations.exposed.copy().values() if not each.closed]
+
+    def snapshot(self, *, cancel: threading.Event | None = None) -> "Snapshot":
+        """Saves the files and the shell's directory and exports, once the shell is free.
+
+        Args:
+            cancel: Setting it ends this call with `Cancelled`, and nothing is kept.
+        """
+        from hermes_core.sessions.saving import take_snapshot
+
+        stored = take_snapshot(self._operations, cancel, for_a_fork=False)
+        stored.release(self._operations.notify)
+        return stored.described()
+
+    def fork(self, *, cancel: threading.Event | None = None) -> "Session":
+        """A fresh session with these settings and callbacks, from a snapshot that goes when it is closed.
+
+        Args:
+            cancel: Setting it ends this call with `Cancelled`.
+        """
+        from hermes_core.sessions.saving import take_snapshot
+
+        choices = Choices(fresh=True, snapshot=take_snapshot(self._operations, cancel, for_a_fork=True))
+        return _opened(
+            self._operations.plan.scope, None, None, self._approve, self._operations.notify, choices
+        )
 
     def cancel(self) -> None:
         """Stops all that is under way. Commands that wait for the shell still run, and jobs run on.

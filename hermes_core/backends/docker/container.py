@@ -4,9 +4,10 @@ import json
 import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from subprocess import CompletedProcess
-from typing import Any
+from typing import Any, NamedTuple
 
 from hermes_core.backends.docker.arguments import run_options
 from hermes_core.backends.docker.client import Client, is_absent
@@ -29,6 +30,14 @@ RECIPE_LABEL = "hermes-terminal.recipe"
 HIDDEN_LABEL = "hermes-terminal.hidden"
 """The places where a profile is covered. The containers of version 0.1.0 lack it."""
 TRIAL_LABEL = "hermes-terminal.trial"
+OWN_LABELS = (PROFILE_LABEL, TASK_LABEL, RECIPE_LABEL, HIDDEN_LABEL)
+
+
+class Source(NamedTuple):
+    """The image that a container is made from, and options that come before those of the settings."""
+
+    image: str
+    options: Sequence[str] = ()
 
 
 def profile_of(client: Client) -> str:
@@ -80,7 +89,10 @@ def pull_of(client: Client, settings: Settings) -> Pull | None:
 
 
 class Container:
-    def __init__(self, client: Client, settings: Settings, task_id: str) -> None:
+    def __init__(
+        self, client: Client, settings: Settings, task_id: str, snapshot: Source | None = None
+    ) -> None:
+        self.snapshot = snapshot
         self.client = client
         self.settings = settings
         self.task_id = task_id
@@ -180,7 +192,7 @@ class Container:
             return False
         self.require_match(found)
         image = self.client.inspect("image", self.settings.docker_image)
-        if image and image["Id"] != found["Image"]:
+        if image and image["Id"] != found["Image"] and not self.snapshot:
             self.client.scope.notify(
                 f"The sandbox {self.task_id} still runs an earlier build of {self.settings.docker_image}. "
                 f"`hermes sandboxes remove {self.task_id}` deletes it and its files, to use the new one."
@@ -191,7 +203,7 @@ class Container:
 
     def _create(self) -> bool:
         client, settings = self.client, self.settings
-        if pull := pull_of(client, settings):
+        if not self.snapshot and (pull := pull_of(client, settings)):
             pull.run(client.scope.notify)
         done, warnings, notices = self._ask_engine(
             f"--name={self.name}",
@@ -221,10 +233,12 @@ class Container:
         notices = list(mount_notices(settings, engine))
         omitted, replaced = unenforceable(settings, info), replaced_limits(settings)
 
+        source = self.snapshot or Source(settings.docker_image)
+
         def create() -> CompletedProcess[str]:
             options = run_options(settings, without={*omitted, *replaced}, engine=engine)
-            program = ("--entrypoint=sleep", "--", settings.docker_image, "2147483647")
-            return client.attempt("create", *options, *identity, *program)
+            program = ("--entrypoint=sleep", "--", source.image, "2147483647")
+            return client.attempt("create", *source.options, *options, *identity, *program)
 
         done = create()
         # Only trying shows whether a file system that could have quotas is mounted with them.

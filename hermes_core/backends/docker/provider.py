@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from hermes_core.backends.builder import ImageBuilder
+from hermes_core.backends.docker.building import build
 from hermes_core.backends.docker.client import Client
 from hermes_core.backends.docker.conflicts import refuse_conflicts
 from hermes_core.backends.docker.container import (
@@ -17,11 +20,12 @@ from hermes_core.backends.docker.environment import DockerEnvironment
 from hermes_core.backends.docker.limits import unenforceable
 from hermes_core.backends.docker.project import WORKSPACE
 from hermes_core.backends.docker.settings import Settings
+from hermes_core.backends.docker.snapshots import remove_image, save_container, source_of
 from hermes_core.backends.engine.checks import Row, status, until_failure
-from hermes_sdk import Capability, ConfigError, SandboxInfo, TerminalEnvironmentProvider
+from hermes_sdk import Capability, ConfigError, SandboxInfo, SnapshotInfo, TerminalEnvironmentProvider
 
 
-class DockerProvider(TerminalEnvironmentProvider):
+class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
     name = "docker"
     display_name = "Docker"
     description = "A hardened container on Docker or podman."
@@ -29,7 +33,7 @@ class DockerProvider(TerminalEnvironmentProvider):
     is_remote = True
     is_container = True
     cache_path_base = "~/.hermes"
-    capabilities = frozenset({Capability.PARALLEL})
+    capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
 
@@ -59,16 +63,29 @@ class DockerProvider(TerminalEnvironmentProvider):
         container_config: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> DockerEnvironment:
-        settings = Settings.of(self.scope, container_config or {}, {"docker_image": image} if image else {})
-        refuse_conflicts(settings, self.scope.pinned)
-        container = Container(Client(self.scope), settings, task_id)
-        container.open()
-        try:
-            return DockerEnvironment(container, cwd=cwd, timeout=timeout)
-        except BaseException:
-            if container.is_new:
-                remove_container(container.client, container.id)
-            raise
+        return self._open(None, cwd, timeout, task_id, image, container_config)
+
+    def create_from_snapshot(
+        self,
+        snapshot: SnapshotInfo,
+        *,
+        cwd: str,
+        timeout: float,
+        task_id: str,
+        image: str | None = None,
+        container_config: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> DockerEnvironment:
+        return self._open(snapshot, cwd, timeout, task_id, image, container_config)
+
+    def create_snapshot(self, environment: DockerEnvironment, name: str) -> SnapshotInfo:
+        return save_container(environment.container, name)
+
+    def remove_snapshot(self, snapshot: SnapshotInfo) -> None:
+        remove_image(Client(self.scope), snapshot)
+
+    def build_image(self, context: Path, dockerfile: Path, name: str, *, use_cache: bool) -> None:
+        build(Client(self.scope), Settings.of(self.scope), context, dockerfile, name, use_cache)
 
     def is_available(self) -> bool:
         return status("needs_setup", lambda: Client(self.scope).name)[0] == "ready"
@@ -136,3 +153,25 @@ class DockerProvider(TerminalEnvironmentProvider):
         client = Client(self.scope)
         for found in containers_of(client, task_id):
             remove_container(client, found["Id"])
+
+    def _open(
+        self,
+        snapshot: SnapshotInfo | None,
+        cwd: str,
+        timeout: float,
+        task_id: str,
+        image: str | None,
+        config: Mapping[str, Any] | None,
+    ) -> DockerEnvironment:
+        settings = Settings.of(self.scope, config or {}, {"docker_image": image} if image else {})
+        refuse_conflicts(settings, self.scope.pinned)
+        client = Client(self.scope)
+        source = source_of(client, snapshot, settings.docker_image) if snapshot else None
+        container = Container(client, settings, task_id, source)
+        container.open()
+        try:
+            return DockerEnvironment(container, cwd=cwd, timeout=timeout)
+        except BaseException:
+            if container.is_new:
+                remove_container(client, container.id)
+            raise

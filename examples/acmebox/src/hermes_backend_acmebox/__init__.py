@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from hermes_sdk import SandboxInfo, StreamEnvironment, TerminalEnvironmentProvider, hookimpl
+from hermes_sdk import (
+    BackendError,
+    Capability,
+    SandboxGone,
+    SandboxInfo,
+    SnapshotInfo,
+    StreamEnvironment,
+    TerminalEnvironmentProvider,
+    hookimpl,
+)
 from hermes_sdk.host import remove_tree, run_client
 
 HOME = "/home/acme"
@@ -17,11 +26,15 @@ DEFAULT_LIMITS = {"container_cpu": 1, "container_memory": 5120, "container_disk"
 
 
 class Acmebox(StreamEnvironment):
-    disposable_home: Path | None = None
+    home: Path
+    persistent: bool
+
+    def diagnose(self, stderr: str) -> BackendError | None:
+        return None if self.home.exists() else SandboxGone(f"Its home {self.home} was removed.")
 
     def teardown(self) -> None:
-        if self.disposable_home:
-            remove_tree(self.disposable_home)
+        if not self.persistent:
+            remove_tree(self.home)
 
 
 class AcmeboxProvider(TerminalEnvironmentProvider):
@@ -36,6 +49,7 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
     strip_env_keys = frozenset({"ACMEBOX_TOKEN"})
     session_isolated_when_nonpersistent = True
     # No Capability.PARALLEL: each bwrap is a new sandbox, so the SDK must keep to one stream.
+    capabilities = frozenset({Capability.SNAPSHOTS})
 
     def create_environment(
         self,
@@ -54,8 +68,7 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
         config = container_config or {}
         if any(config.get(key, default) != default for key, default in DEFAULT_LIMITS.items()):
             self.scope.notify("acmebox cannot enforce terminal.container_cpu, _memory or _disk.")
-        if not config.get("container_persistent", True):
-            box.disposable_home = home
+        box.home, box.persistent = home, config.get("container_persistent", True)
         return box
 
     def is_available(self) -> bool:
@@ -78,6 +91,33 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
 
     def remove_sandbox(self, task_id: str) -> None:
         remove_tree(self._home(task_id))
+
+    def create_snapshot(self, environment: Acmebox, name: str) -> SnapshotInfo:
+        self._copy(environment.home, self._saved(name))
+        return SnapshotInfo(name, left_out=["/tmp (it is in memory)"])
+
+    def create_from_snapshot(self, snapshot: SnapshotInfo, *, task_id: str, **kwargs: Any) -> Acmebox:
+        if not self._saved(snapshot.name).is_dir():
+            raise BackendError("The snapshot's files are gone.", hint="Take a new snapshot.")
+        self._copy(self._saved(snapshot.name), self._home(task_id))
+        return self.create_environment(task_id=task_id, **kwargs)
+
+    def remove_snapshot(self, snapshot: SnapshotInfo) -> None:
+        remove_tree(self._saved(snapshot.name))
+
+    def _copy(self, source: Path, target: Path) -> None:
+        """In a sandbox too, so that no link that a command makes meanwhile leads to the host's files."""
+        target.mkdir()
+        options = ["--ro-bind", str(source), "/from", "--bind", str(target), "/to"]
+        options += ["--cap-add", "CAP_DAC_OVERRIDE"]  # for files that a command has made unreadable
+        done = run_client([*self._bwrap(), *options, "cp", "-a", "/from/.", "/to"], self.scope, timeout=3600)
+        if done.returncode:
+            raise BackendError(
+                f"The files were not copied: {done.stderr[-500:]}", hint="Check the free space."
+            )
+
+    def _saved(self, name: str) -> Path:
+        return self.scope.state_dir(self.name) / f"snapshot-{quote(name, safe='')}"
 
     def _home(self, task_id: str) -> Path:
         return self.scope.state_dir(self.name) / f"box-{quote(task_id, safe='')}"
