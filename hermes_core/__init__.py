@@ -13,6 +13,7 @@ _MODULES = {
     "hermes_core.sessions": [
         "Approval",
         "ApprovalRequest",
+        "JobBytes",
         "JobOutput",
         "Session",
         "SessionJobs",
@@ -24,6 +25,7 @@ _MODULES = {
     "hermes_core.sessions.snapshots": ["Snapshot", "list_snapshots", "remove_snapshot"],
     "hermes_sdk": hermes_sdk.__all__,
     "hermes_sdk.jobs": ["JobInfo"],
+    "hermes_sdk.ports": ["ExposedPort"],
 }
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from hermes_core.sessions.snapshots import remove_snapshot as remove_snapshot
     from hermes_sdk import *  # noqa: F403
     from hermes_sdk.jobs import JobInfo as JobInfo
+    from hermes_sdk.ports import ExposedPort as ExposedPort
 else:
     __all__ = sorted(name for names in _MODULES.values() for name in names)
 

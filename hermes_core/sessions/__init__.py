@@ -1,7 +1,7 @@
 """From a scope to a running command: provider, policy, sandbox. Every front door comes through here."""
 
 from hermes_core.sessions.gate import Approval, ApprovalRequest
-from hermes_core.sessions.jobs import JobOutput, SessionJobs
+from hermes_core.sessions.jobs import JobBytes, JobOutput, SessionJobs
 from hermes_core.sessions.session import Session, open_session
 from hermes_sdk import ExecResult, Result
 
@@ -9,6 +9,7 @@ __all__ = [
     "Approval",
     "ApprovalRequest",
     "ExecResult",
+    "JobBytes",
     "JobOutput",
     "Result",
     "Session",

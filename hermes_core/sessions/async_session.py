@@ -104,6 +104,12 @@ class AsyncJobs:
     read = _awaited(SessionJobs.read)
     wait = _awaited(SessionJobs.wait)
     kill = _awaited(SessionJobs.kill)
+    read_bytes = _awaited(SessionJobs.read_bytes)
+    write = _awaited(SessionJobs.write)
+    explain = _awaited(SessionJobs.explain)
+    close_input = _awaited(SessionJobs.close_input)
+    resize = _awaited(SessionJobs.resize)
+    screen = _awaited(SessionJobs.screen)
 
 
 class AsyncSession:

@@ -53,6 +53,7 @@ class Operation:
     cwd: str | None = None
     approve: Approve | None = None
     callback: Guarded | None = None
+    has_input: bool = False
 
 
 class Operations:
@@ -94,7 +95,10 @@ class Operations:
         def begin(plan: Plan, sandbox: Sandbox) -> T:
             if self.reloader.outdates(plan):  # as while an image was pulled
                 raise BackendError("The pins changed meanwhile, so nothing ran.", hint="Try again.")
-            return sandbox.explained(work(sandbox), operation.command) if runs else work(sandbox)
+            value = work(sandbox)
+            return (
+                sandbox.explained(value, operation.command, has_input=operation.has_input) if runs else value
+            )
 
         return self.attend(
             operation, lambda plan: self.lifecycle.use(plan, partial(begin, plan), repeatable=runs)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from hermes_core.config import PinnedError
 from hermes_core.policy import paths
 from hermes_core.sessions.backend import Backend
+from hermes_core.sessions.causes import Causes
 from hermes_core.sessions.choices import recorded_settings
 from hermes_core.sessions.directory import settle_directory, with_start_resolved
 from hermes_core.sessions.leases import Lease
@@ -36,6 +37,7 @@ from hermes_sdk.environment import runtime_of
 from hermes_sdk.files import Files
 from hermes_sdk.jobs.directory import remove_abandoned
 from hermes_sdk.provider import declared_capabilities
+from hermes_sdk.shell import unattended
 from hermes_sdk.shell.quoting import quote_path, to_text
 from hermes_sdk.shell.snippets import return_to_directory
 from hermes_sdk.shell.state import ShellState, differences, export_statements
@@ -90,7 +92,8 @@ def _removed(plan: Plan) -> bool:
 def _uninherited_pins(plan: Plan) -> dict[str, str]:
     """A vendor's own `subprocess` call would give commands on the host the user's values instead."""
     pins = plan.pinned_variables if plan.on_host else {}
-    return {k: pin for k, pin in pins.items() if os.environ.get(k) != pin and not k.startswith("TERMINAL_")}
+    inherited = {k for k, pin in pins.items() if os.environ.get(k) == pin} - unattended.NAMES
+    return {k: pin for k, pin in pins.items() if k not in inherited and not k.startswith("TERMINAL_")}
 
 
 def _wants_login_path(plan: Plan) -> bool:
@@ -113,6 +116,7 @@ class Sandbox:
         self.environment = self._create()
         self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
         self._login = LoginPath(self.runtime)
+        self._causes = Causes(self.runtime)
         self._explained: set[str] = set()
         self._backends_own = dict(self.runtime.given)
         try:
@@ -133,8 +137,8 @@ class Sandbox:
             except (FileError, BackendError) as error:
                 self.environment.notice(f"The cache was not copied into the sandbox: {error.message}")
 
-    def explained(self, value: T, command: str) -> T:
-        """Adds a notice where a result may be due to a variable or a directory that the shell lacks."""
+    def explained(self, value: T, command: str, *, has_input: bool) -> T:
+        """Adds a notice where a result may be due to something that the shell lacks, or to a limit."""
         if not isinstance(value, Result | ExecResult):
             return value
         said = ""
@@ -150,6 +154,7 @@ class Sandbox:
         may_be_found = value.exit_code == _NOT_FOUND and _could_have_login_path(self.plan)
         if may_be_found and (hint := self._login.hint(said, beside=isinstance(value, ExecResult))):
             value.notices.append(hint)
+        value.notices.extend(self._causes.of(value, command, self.plan, has_input=has_input))
         return value
 
     def fits(self, plan: Plan) -> bool:

@@ -206,6 +206,7 @@ class Session(FileCalls):
         request = self._request(command, timeout, cwd, stdin, env, cancel, max_output)
         action = "run the command, which may have run"
         operation = Operation("command", action, request.cancel, command, cwd=request.cwd, approve=approve)
+        operation.has_input = stdin is not None
         listener = None
         if on_output or on_bytes:
             listener = Listener(self._operations.plan.backend.mask, on_output, on_bytes)
@@ -256,6 +257,7 @@ class Session(FileCalls):
         request = self._request(script, timeout, cwd, stdin, env, cancel, max_output).as_process(user)
         action = "run the process, which may have run"
         operation = Operation("process", action, request.cancel, text, cwd=request.cwd, approve=approve)
+        operation.has_input = stdin is not None
 
         def start(sandbox: Sandbox) -> ExecResult:
             request.env = self._operations.permitted(request.env)

@@ -106,7 +106,7 @@ def test_no_credential_is_in_a_snapshot_and_all_that_is_left_out_is_said(machine
         with session.fork() as fork:
             assert fork.run("echo $HANDED").output == "handed-over-value\n", "a fork has the same settings"
     assert [text.partition(" (")[0] for text in saved.left_out] == [
-        *("/tmp", "running processes", "the variable API_TOKEN", "the variable COPY")
+        *("/tmp", "/var/tmp", "running processes", "the variable API_TOKEN", "the variable COPY")
     ]
     files = b"".join(path.read_bytes() for path in machine.home.rglob("*") if path.is_file())
     assert b"kept" in files and b"handed-over" not in files and b"4f9a8b7c6d" not in files

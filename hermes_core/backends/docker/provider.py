@@ -29,13 +29,20 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
     name = "docker"
     display_name = "Docker"
     description = "A hardened container on Docker or podman."
-    env_description = "a Docker container"
     is_remote = True
     is_container = True
     cache_path_base = "~/.hermes"
     capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
+
+    @property
+    def env_description(self) -> str:
+        settings = Settings.of(self.scope)
+        with suppress(ConfigError):  # reported when a container is made
+            if not settings.docker_network or ("network", "none") in settings.options:
+                return "a Docker container with no network"
+        return "a Docker container"
 
     @property
     def skip_container_guards(self) -> bool:

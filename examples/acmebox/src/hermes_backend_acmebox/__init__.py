@@ -20,7 +20,9 @@ from hermes_sdk import (
 from hermes_sdk.host import remove_tree, run_client
 
 HOME = "/home/acme"
-SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/passwd"]
+SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64"]
+SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release", "/etc/passwd"]
+IN_MEMORY = ["/tmp", "/var/tmp"]
 NETWORK = ["/etc/hosts", "/etc/resolv.conf", "/etc/ssl/certs"]
 DEFAULT_LIMITS = {"container_cpu": 1, "container_memory": 5120, "container_disk": 51200}
 
@@ -50,6 +52,11 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
     session_isolated_when_nonpersistent = True
     # No Capability.PARALLEL: each bwrap is a new sandbox, so the SDK must keep to one stream.
     capabilities = frozenset({Capability.SNAPSHOTS})
+
+    @property
+    def env_description(self) -> str:
+        network = "the host's network" if self.scope.settings.get("network", False) else "no network"
+        return f"a bubblewrap sandbox with {network}"
 
     def create_environment(
         self,
@@ -94,7 +101,7 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
 
     def create_snapshot(self, environment: Acmebox, name: str) -> SnapshotInfo:
         self._copy(environment.home, self._saved(name))
-        return SnapshotInfo(name, left_out=["/tmp (it is in memory)"])
+        return SnapshotInfo(name, left_out=[f"{place} (it is in memory)" for place in IN_MEMORY])
 
     def create_from_snapshot(self, snapshot: SnapshotInfo, *, task_id: str, **kwargs: Any) -> Acmebox:
         if not self._saved(snapshot.name).is_dir():
@@ -134,7 +141,9 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
             "--clearenv",
         ]
         argv += ["--setenv", "HOME", HOME, "--setenv", "PATH", "/usr/local/bin:/usr/bin:/bin"]
-        argv += ["--setenv", "LANG", "C.UTF-8", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+        argv += ["--setenv", "LANG", "C.UTF-8", "--proc", "/proc", "--dev", "/dev"]
+        for place in IN_MEMORY:
+            argv += ["--tmpfs", place]
         for path in filter(os.path.exists, SYSTEM + NETWORK if network else SYSTEM):
             argv += ["--ro-bind", path, path]
         return [*argv, "--share-net"] if network else argv
