@@ -20,6 +20,16 @@ def mcp(
     max_output_bytes: Annotated[
         int, typer.Option(min=100, help="The most output that one tool call gives the model.")
     ] = 50_000,
+    raw_output: Annotated[
+        bool, typer.Option("--raw-output", help="Leave colours, other escapes and redrawn lines in output.")
+    ] = False,
+    fresh: Annotated[
+        bool,
+        typer.Option("--fresh", help="Use a sandbox that nothing else shares, and destroy it at the end."),
+    ] = False,
+    image: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The image to use in place of the configured one.")
+    ] = None,
 ) -> None:
     """Serve a terminal, files and background jobs to an MCP client."""
     if not sys.stdin.isatty():  # Clients kill us within seconds, and saving a sandbox can take minutes.
@@ -30,9 +40,11 @@ def mcp(
         from hermes_core.mcp.server import create_server
 
     with redirect_stdout(sys.stderr):  # a plugin that prints while it loads must not corrupt the protocol
-        session = open_session(cwd=cwd, notify=warn, launch=ctx.obj)
+        session = open_session(
+            cwd=cwd, notify=warn, launch=ctx.obj, fresh=fresh, image=image
+        )
         limit = min(max_output_bytes, session.scope.get("terminal.max_output_bytes"))
-        server = create_server(session, limit)
+        server = create_server(session, limit, raw_output=raw_output)
 
     def close() -> None:
         # Clients close our input and send SIGTERM soon after, which must not cut the clean-up short.

@@ -1,28 +1,25 @@
 """Which call waits for which. A model that sends several at once means them in the order of sending."""
 
 import asyncio
-import functools
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
-from hermes_core.sessions.awaiting import await_in_thread
-from hermes_sdk.shell.request import STOP_SECONDS
-
-P = ParamSpec("P")
 T = TypeVar("T")
 
-_ALL_BUT_JOB_READS = {"terminal", "job_start", "write_file", "read_file", "job_kill"}
+_WRITES = {"write_file", "edit_file"}
+_CHANGES = {"terminal", "job_start", *_WRITES}
 _WAITS_FOR = {
-    "terminal": _ALL_BUT_JOB_READS,
-    "job_start": _ALL_BUT_JOB_READS,
-    "write_file": _ALL_BUT_JOB_READS,
-    "read_file": {"write_file"},
-    "job_output": {"job_kill"},
+    **{tool: {*_CHANGES, "read_file", "job_input", "job_kill"} for tool in _CHANGES},
+    "read_file": _WRITES,
+    # A command may be waiting for the very job that is typed into.
+    "job_input": {*_WRITES, "job_input", "job_kill"},
+    "job_output": {"job_input", "job_kill"},
+    "job_screen": {"job_input", "job_kill"},
     "job_list": {"job_kill"},
 }
-_WAITS_BRIEFLY_FOR = {"read_file": "terminal", "job_list": "job_start"}
+_WAITS_BRIEFLY_FOR = {"read_file": "terminal", "job_input": "terminal", "job_list": "job_start"}
 _BRIEF_SECONDS = 2
 """From the earlier call's arrival. Enough to see a quick command's effect, and a slow one holds up little."""
 
@@ -59,17 +56,6 @@ class Order:
             if other == _WAITS_BRIEFLY_FOR.get(tool) and not task.done():
                 _overtaken.set(other)
         return await work()
-
-
-def on_a_thread(tool: Callable[P, T]) -> Callable[P, Awaitable[T]]:
-    """The SDK's own threads are few, and cannot be cancelled."""
-
-    @functools.wraps(tool)
-    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        # No callback of ours blocks, and the next call must not begin before this one has stopped.
-        return await await_in_thread(lambda: tool(*args, **kwargs), patience=STOP_SECONDS)
-
-    return call
 
 
 def overtaking() -> list[str]:

@@ -10,35 +10,29 @@ from mcp.types import CallToolResult, InputRequiredResult
 
 from hermes_core import __version__
 from hermes_core.mcp import consent
-from hermes_core.mcp.commands import add_command_tools
-from hermes_core.mcp.current import Current
-from hermes_core.mcp.files import add_file_tools
-from hermes_core.mcp.order import Order
+from hermes_core.mcp.offering import offer
+from hermes_core.mcp.order import Order, overtaking
 from hermes_core.sessions import Session
 from hermes_core.sessions.awaiting import await_in_thread
+from hermes_core.tools import Tools
 from hermes_core.wire import well_formed
 from hermes_sdk import HermesError
 
 _HEARTBEAT_SECONDS = 5
 
 
-def create_server(session: Session, max_output: int) -> MCPServer:
-    current = Current(session, max_output)
-    server = _Server(session, current)
-    add_command_tools(server, session, current)
-    add_file_tools(server, session, current)
-    return server
+def create_server(session: Session, max_output: int, *, raw_output: bool = False) -> MCPServer:
+    return _Server(Tools(session, max_output, raw_output=raw_output, approve=consent.approves))
 
 
 class _Server(MCPServer):
-    def __init__(self, session: Session, current: Current) -> None:
-        instructions = well_formed(session.prompt_hints())
+    def __init__(self, tools: Tools) -> None:
         super().__init__(
-            "hermes-terminal", version=__version__, instructions=instructions, log_level="WARNING"
+            "hermes-terminal", version=__version__, instructions=tools.instructions(), log_level="WARNING"
         )
-        self._session = session
-        self._current = current
+        self._hermes_tools = tools
         self._order = Order()
+        offer(self, tools)
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
@@ -59,13 +53,14 @@ class _Server(MCPServer):
                 raise ToolError(
                     f"{name} has no argument {min(unknown)}. It takes: {', '.join(known) or 'none'}."
                 )
-        consent.asked_about.set(await await_in_thread(lambda: self._session.backend))
+        consent.asked_about.set(await await_in_thread(lambda: self._hermes_tools.session.backend))
         try:
             return await super().call_tool(name, arguments, context)
         except UnexpectedToolError as crash:
             # The SDK hides the text of exceptions that it does not know. Ours are written to be read.
             if isinstance(crash.__cause__, HermesError):
-                lines = [well_formed(str(crash.__cause__)), *await await_in_thread(self._current.notices)]
+                notices = await await_in_thread(self._hermes_tools.notices)
+                lines = [well_formed(str(crash.__cause__)), *notices, *overtaking()]
                 raise ToolError("\n".join(lines)) from None
             raise
 

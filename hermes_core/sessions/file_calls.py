@@ -3,21 +3,30 @@
 import os
 import posixpath
 import threading
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
 from shlex import quote
-from typing import IO, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 from hermes_core.policy.approval import Verdict
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.listener import Guarded
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_sdk._waiting import cancel_of
+from hermes_sdk import InputError
+from hermes_sdk._waiting import Holding, cancel_of
 from hermes_sdk.files import Files
+from hermes_sdk.files.remote import path_word, run_script
 from hermes_sdk.shell.quoting import quote_path
 
 T = TypeVar("T")
 AnyPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
+
+VERBS = {"read_file": ["cat"], "write_file": ["cat >"], "edit_file": ["cat >", "cat"]}
+"""The commands that a call is judged as. An edit reads too, and its errors quote the file."""
+# What cannot be read counts as empty here, so that the read that follows gives the reason.
+_SKIP_LINES = '{ [ ! -f "$path" ] || head -n "$count" <"$path"; } | wc -lc'
+_rewriting: weakref.WeakKeyDictionary[Files, threading.Lock] = weakref.WeakKeyDictionary()
 
 
 class FileCalls:
@@ -48,7 +57,7 @@ class FileCalls:
             approve: Has policy judge the call as `cat PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`.
         """
-        operation = _operation("read_file", self._judged("cat", path, approve), cancel, approve)
+        operation = self._call("read_file", path, approve, cancel)
         return self._on_files(operation, lambda files: files.read(path, offset, length), user)
 
     def stream_file(
@@ -73,7 +82,7 @@ class FileCalls:
             approve: Has policy judge the call as `cat PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`.
         """
-        operation = _operation("read_file", self._judged("cat", path, approve), cancel, approve)
+        operation = self._call("read_file", path, approve, cancel)
         operation.callback = guarded = Guarded(write)
         self._on_files(operation, lambda files: files.stream(path, guarded, offset, length), user)
 
@@ -95,7 +104,7 @@ class FileCalls:
             approve: Has policy judge the call as `cat > PATH`, and answers its question.
             cancel: Setting it ends the call with `Cancelled`. The file is then either old or new.
         """
-        operation = _operation("write_file", self._judged("cat >", path, approve), cancel, approve)
+        operation = self._call("write_file", path, approve, cancel)
         self._on_files(operation, lambda files: files.write(path, data), user)
 
     def file_size(self, path: AnyPath, *, cancel: threading.Event | None = None) -> int:
@@ -160,13 +169,16 @@ class FileCalls:
         operation = _operation("download", f"cp -R :{_word(path)} {quote(os.fspath(host_path))}", cancel)
         return self._on_files(operation, lambda files: files.download(path, host_path, progress), user)
 
-    def _judged(self, verb: str, path: AnyPath, approve: Approve | None) -> str:
-        if not approve:
-            return f"{verb} {_word(path)}"
+    def _call(
+        self, name: str, path: AnyPath, approve: Approve | None, cancel: threading.Event | None
+    ) -> Operation:
         operations, cwd = self._operations, self._operations.lifecycle.cwd
-        return file_command(
-            verb, path, cwd, lambda command: operations.gate.judge(operations.plan, command, cwd)
-        )
+        command = f"{VERBS[name][0]} {_word(path)}"
+        if approve:
+            command = file_command(
+                VERBS[name], path, cwd, lambda each: operations.gate.judge(operations.plan, each, cwd)
+            )
+        return _operation(name, command, cancel, approve)
 
     def _on_files(self, operation: Operation, work: Callable[[Files], T], user: str | None = None) -> T:
         return self._operations.perform(
@@ -175,10 +187,59 @@ class FileCalls:
         )
 
 
-def file_command(verb: str, path: AnyPath, cwd: str, judge: Callable[[str], Verdict]) -> str:
+class Page(NamedTuple):
+    data: bytes
+    offset: int
+    size: int
+    """Of the whole file."""
+    lines_before: int
+    """Counted only when a line was asked for."""
+
+
+def read_page(calls: FileCalls, path: AnyPath, offset: int, line: int, length: int, approve: Approve) -> Page:
+    """`length` bytes from `offset`, or from a later `line` than 1. Only those leave the sandbox."""
+
+    def read(files: Files) -> Page:
+        start, lines = offset, 0
+        if line > 1:
+            words = {"path": path_word(path), "count": min(line - 1, 2**31 - 1)}
+            lines, start = map(
+                int, run_script(files.environment, f"read {path}", _SKIP_LINES, **words).split()
+            )
+        data = files.read(path, start, length)
+        size = start + len(data)
+        if len(data) == length:
+            size = max(size, files.size(path))  # a file in /proc claims to be empty
+        elif offset and not data:
+            size = files.size(path)
+        elif start and not data:
+            lines += files.read(path, start - 1, 1) != b"\n"
+        return Page(data, start, size, lines)
+
+    return calls._on_files(calls._call("read_file", path, approve, None), read)
+
+
+def rewrite(
+    calls: FileCalls, path: AnyPath, change: Callable[[bytes], bytes], largest: int, approve: Approve
+) -> None:
+    """Replaces a file with what `change` makes of it, in one call that has one verdict."""
+
+    def work(files: Files) -> None:
+        with Holding(_rewriting.setdefault(files, threading.Lock())):
+            if files.size(path) > largest or len(data := files.read(path, 0, largest + 1)) > largest:
+                raise InputError(
+                    f"Cannot edit {path}: it has more than {largest:,} bytes.",
+                    hint="Use a command, such as sed.",
+                )
+            files.write(path, change(data))
+
+    calls._on_files(calls._call("edit_file", path, approve, None), work)
+
+
+def file_command(verbs: Sequence[str], path: AnyPath, cwd: str, judge: Callable[[str], Verdict]) -> str:
     """With the whole path where that is stricter, so that a rule about `/srv/keys/*` holds in /srv too."""
     whole = path if os.fspath(path).startswith("~/") else posixpath.normpath(posixpath.join(cwd, path))
-    commands = [f"{verb} {_word(each)}" for each in (path, whole)]
+    commands = [f"{verb} {_word(each)}" for verb in verbs for each in (path, whole)]
     return max(commands, key=lambda command: ("allow", "ask", "deny").index(judge(command).decision))
 
 
