@@ -40,9 +40,7 @@ def mcp(
         from hermes_core.mcp.server import create_server
 
     with redirect_stdout(sys.stderr):  # a plugin that prints while it loads must not corrupt the protocol
-        session = open_session(
-            cwd=cwd, notify=warn, launch=ctx.obj, fresh=fresh, image=image
-        )
+        session = open_session(cwd=cwd, notify=warn, launch=ctx.obj, fresh=fresh, image=image)
         limit = min(max_output_bytes, session.scope.get("terminal.max_output_bytes"))
         server = create_server(session, limit, raw_output=raw_output)
 

@@ -202,10 +202,9 @@ def read_page(calls: FileCalls, path: AnyPath, offset: int, line: int, length: i
     def read(files: Files) -> Page:
         start, lines = offset, 0
         if line > 1:
-            words = {"path": path_word(path), "count": min(line - 1, 2**31 - 1)}
-            lines, start = map(
-                int, run_script(files.environment, f"read {path}", _SKIP_LINES, **words).split()
-            )
+            action, count = f"read {path}", min(line - 1, 2**31 - 1)
+            counted = run_script(files.environment, action, _SKIP_LINES, path=path_word(path), count=count)
+            lines, start = map(int, counted.split())
         data = files.read(path, start, length)
         size = start + len(data)
         if len(data) == length:

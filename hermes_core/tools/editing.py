@@ -4,6 +4,7 @@ import codecs
 import difflib
 import re
 from bisect import bisect_left
+from itertools import pairwise
 from typing import NamedTuple
 
 from hermes_sdk import InputError
@@ -97,7 +98,8 @@ def _line_at(text: str, position: int) -> int:
 
 
 def _starts(text: str, old: str, new: str, replace_all: bool, path: str) -> list[int]:
-    starts, start = [], text.find(old)
+    starts: list[int] = []
+    start = text.find(old)
     while start >= 0 and (replace_all or len(starts) <= _MOST_LISTED):
         starts.append(start)
         start = text.find(old, start + (len(old) if replace_all else 1))
@@ -139,8 +141,8 @@ def _closest(lines: list[str], wanted: list[str]) -> int | None:
     else:
         # Comparing is slow, so a file that is long, or has long lines, is compared only in part.
         alike = [line for line in lines if len(line) < 300][:_MOST_COMPARED]
-        matcher = difflib.SequenceMatcher(b=anchor[:300])
-        alike.sort(key=lambda line: matcher.set_seq1(line) or -matcher.quick_ratio())
+        pairs = set(pairwise(anchor[:300]))
+        alike.sort(key=lambda line: len(pairs.symmetric_difference(pairwise(line))))
         found = difflib.get_close_matches(anchor[:300], alike[:50], 1)
     return max(0, lines.index(found[0]) - wanted.index(anchor)) if found and anchor else None
 

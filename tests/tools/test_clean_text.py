@@ -44,7 +44,7 @@ PIECES = [
     "\r",
     "\r\n",
     "\b",
-    *(f"\x1b[{code}" for code in "K 1K 2K A 2A 2C D 3G J P @ 2X 1m".split()),
+    *(f"\x1b[{code}" for code in ["K", "1K", "2K", "A", "2A", "2C", "D", "3G", "J", "P", "@", "2X", "1m"]),
 ]
 
 
