@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from hermes_sdk.environment import ShellEnvironment, runtime_of
-from hermes_sdk.files.remote import TEMPORARY
 from hermes_sdk.results import ExecResult
 from hermes_sdk.shell.request import Request
 from hermes_sdk.testing.failures import Failure, require, show
@@ -165,7 +164,7 @@ class Sandbox:
     def _make_root(self) -> None:
         """Finds a place for the checks' files. No contract says that /tmp outlasts a command."""
         name = f"hermes-kit-{uuid.uuid4().hex[:12]}"
-        for place in (f'"{TEMPORARY}"', '"$HOME"', "."):
+        for place in ('"${HERMES_TEMP_DIR:-${TMPDIR:-/tmp}}"', '"$HOME"', "."):
             make = f"cd {place} && mkdir -m 700 {name} && cd {name} && pwd -P"
             command = f"pwd && {{ ({make}) 2>/dev/null || echo /; }}"
             # The first command may have to wait for the sandbox to boot.
