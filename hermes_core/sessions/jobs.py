@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from hermes_core.policy.approval import Verdict
 from hermes_core.policy.masking import MASKED
 from hermes_core.sessions.gate import Approve
+from hermes_core.sessions.job_view import JobView
 from hermes_core.sessions.operations import Operation, Operations
 from hermes_sdk._waiting import Holding, cancel_of
-from hermes_sdk.files.receive import require_range
 from hermes_sdk.jobs import JobInfo
 from hermes_sdk.jobs.job import Job
 from hermes_sdk.jobs.line import Size
@@ -23,7 +23,6 @@ from hermes_sdk.jobs.table import Until, encoded
 from hermes_sdk.shell.request import Request
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.screen import Screen
     from hermes_core.sessions.typist import Typist
 
 T = TypeVar("T")
@@ -65,9 +64,6 @@ class SessionJobs:
         self._operations = _operations
         self._table = _operations.lifecycle.jobs
         self._session = _session  # which would count as dropped without it
-        self._sizes: dict[str, builtins.list[tuple[int, Size]]] = {}
-        self._screens: dict[str, Screen] = {}
-        self._typists: dict[str, Typist] = {}
 
     def start(
         self,
@@ -102,8 +98,6 @@ class SessionJobs:
                 sandbox.environment, command, directory, permitted(env), sandbox.owner, tty, stdin, size
             ),
         )
-        if tty:
-            self._sizes[job.id] = [(0, size)]
         return self._masked(job)
 
     def poll(self, id: str, *, cancel: threading.Event | None = None) -> JobInfo:
@@ -219,10 +213,7 @@ class SessionJobs:
             columns: Its width.
             cancel: Setting it ends this call with `Cancelled`.
         """
-        job = self._visit(cancel, lambda: self._table.resize(id, rows, columns))
-        if job.running:
-            self._sizes[id].append((job.output_bytes, Size(rows, columns)))
-        return self._masked(job)
+        return self._masked(self._visit(cancel, lambda: self._table.resize(id, rows, columns)))
 
     def screen(self, id: str, *, cancel: threading.Event | None = None) -> str:
         """What a job's terminal shows, as text with credentials masked. It stays after the job has ended.
@@ -233,8 +224,8 @@ class SessionJobs:
         """
 
         def draw() -> str:
-            self._table.job(id).require_terminal()
-            return self._screen(id).text(self._table.poll(id).output_bytes)
+            view = self._view(id)
+            return view.screen.text(view.poll().output_bytes)
 
         return self._operations.plan.backend.mask(self._visit(cancel, draw))
 
@@ -249,7 +240,7 @@ class SessionJobs:
             limit: About how many bytes to return.
             cancel: Setting it ends this call with `Cancelled`.
         """
-        data, start, running, notices = self._visit(cancel, lambda: self._part(id, offset, limit))
+        data, start, running, notices = self._visit(cancel, lambda: self._view(id).part(offset, limit))
         text, used = codecs.utf_8_decode(data, "replace", not running)
         output = JobOutput(self._operations.plan.backend.mask(text), self._read_to(id, offset, start + used))
         output.notices = notices + (MASKED,) * (output.text != text)
@@ -266,7 +257,7 @@ class SessionJobs:
             limit: About how many bytes to return.
             cancel: Setting it ends this call with `Cancelled`.
         """
-        data, end = self._visit(cancel, lambda: self._masked_part(id, offset, limit))
+        data, end = self._visit(cancel, lambda: self._view(id).masked_part(offset, limit))
         return JobBytes(data, self._read_to(id, offset, end))
 
     def list(self, *, cancel: threading.Event | None = None) -> builtins.list[JobInfo]:
@@ -277,62 +268,20 @@ class SessionJobs:
         """
         return [*map(self._masked, self._visit(cancel, self._table.list))]
 
-    def _part(self, id: str, offset: int, limit: int) -> tuple[bytes, int, bool, tuple[str, ...]]:
-        """Bytes that cut no credential, where they start, whether more may come, and notices."""
-        require_range(offset, limit)
-        info, job, mask = self._table.poll(id), self._table.job(id), self._operations.plan.backend.mask
-        notices: tuple[str, ...] = ()
-        if offset in (gap := job.gap()):
-            offset, notices = gap.stop, (f"{gap.stop - offset:,} bytes of output before this were dropped.",)
-        elif gap and offset < gap.start:
-            limit = min(limit, gap.start - offset)
-        secrets = [secret.encode("utf-8", "replace") for secret in mask.secrets]
-        margin = max(map(len, secrets), default=0) + 4
-        first = max(0, offset - margin)
-        data = job.read(first, offset - first + limit + margin)
-        start, end = offset - first, min(len(data), offset - first + limit)
-        is_all = info.waiting_for_input and first + end <= info.output_bytes
-        if info.running and end == len(data) and not is_all:
-            text = data.decode("utf-8", "ignore")
-            end -= len(text[len(text) - mask.unfinished(text) :].encode())
-        while end < len(data) and data[end] & 0xC0 == 0x80 and end < offset - first + limit + 3:
-            end += 1
-        for secret in secrets:
-            if (found := data.find(secret, max(0, start - len(secret) + 1), start + len(secret) - 1)) >= 0:
-                start = found
-            if (found := data.find(secret, max(0, end - len(secret) + 1), end + len(secret) - 1)) >= 0:
-                end = found + len(secret)
-        return data[start:end], first + start, info.running, notices
-
-    def _masked_part(self, id: str, offset: int, limit: int) -> tuple[bytes, int]:
-        data, start, *_ = self._part(id, offset, limit)
-        return self._operations.plan.backend.mask.in_bytes(data, truncated=False), max(
-            offset, start + len(data)
-        )
-
     def _read_to(self, id: str, offset: int, end: int) -> int:
         job = self._table.job(id)
         if end > offset:
             job.read_to = max(job.read_to, end)
         return max(offset, end)
 
-    def _screen(self, id: str) -> "Screen":
-        from hermes_core.sessions.screen import Screen
-
-        if id not in self._screens:
-            self._screens.setdefault(id, Screen(partial(self._masked_part, id), self._sizes[id]))
-        return self._screens[id]
+    def _view(self, id: str) -> JobView:
+        return JobView.of(self._operations, id)
 
     def _type(self, id: str, cancel: threading.Event | None, work: "Callable[[Job, Typist], T]") -> T:
-        from hermes_core.sessions.typist import Typist
-
         def in_turn() -> T:
             job = self._table.job(id)
             with Holding(job.writing):
-                if id not in self._typists:
-                    cursor_line = lambda: self._screen(id).cursor_line(job.info.output_bytes)  # noqa: E731
-                    self._typists[id] = Typist(self._operations, job, cursor_line)
-                return work(job, self._typists[id])
+                return work(job, self._view(id).typist)
 
         def attended(_: object) -> T:
             self._operations.reloader.follow_pins()  # a visit would not, and the deny list may be new

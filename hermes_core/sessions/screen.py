@@ -25,6 +25,7 @@ _UNDRAWN = re.compile(
     r"\x1b(?:\[(?:[0-?]*(?:m|[ -/]+[@-~])|[<=>][0-?]*[@-~]|\?[\d;]*[^hlJK\d;])|[]P_^][^\a\x1b]*(?:\a|\x1b\\))"
 )
 _UNFINISHED = re.compile(r"\x1b(?:\[[ -?]{,64}|[]P_^][^\a\x1b]{,4096}\x1b?)?\Z")
+_SEQUENCE = re.compile(r"(\x1b\[[0-?]*[@-~])")
 _OTHER_SCREEN = {47, 1047, 1049}
 
 
@@ -91,6 +92,19 @@ class _Xterm(pyte.Screen):
         cells = self.buffer[number]
         return "".join(cells[column].data for column in range(self.columns))
 
+    def cursor_line(self) -> str:
+        first = last = self.cursor.y
+        while first and self._wraps(first - 1):
+            first -= 1
+        while last + 1 < self.lines and self._wraps(last):
+            last += 1
+        text = "".join(map(self.row, range(first, last + 1)))
+        cursor = len(text) - (last - self.cursor.y + 1) * self.columns + self.cursor.x
+        return text[:cursor] + text[cursor:].rstrip()
+
+    def _wraps(self, row: int) -> bool:
+        return bool(self.row(row)[-2:].strip())
+
     def _from_the_top(self, move: Callable[[int], None], count: int) -> None:
         x, y = self.cursor.x, self.cursor.y
         self.cursor.y = self.margins.top if self.margins else 0
@@ -124,31 +138,15 @@ class Screen:
         self._held = ""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         rows, columns = sizes[0][1]
-        self._screen = _Xterm(columns, rows)
-        self._stream = _Stream(self._screen)
+        self.grid = _Xterm(columns, rows)
+        self._stream = _Stream(self.grid)
         self._stream.use_utf8 = False  # it gets text, and this makes it heed the line-drawing characters
 
     def text(self, end: int) -> str:
         """As it is once the first `end` bytes are drawn."""
         with Holding(self._lock):
             self._catch_up(end)
-            return "\n".join(self._screen.row(row).rstrip() for row in range(self._screen.lines)).rstrip("\n")
-
-    def cursor_line(self, end: int) -> str:
-        """The row with the cursor, and those from and into which it wraps."""
-        with Holding(self._lock):
-            self._catch_up(end)
-            screen = self._screen
-            first = last = screen.cursor.y
-            while (
-                first
-                and screen.columns - 1 in screen.buffer[first - 1]
-                and screen.row(first - 1)[-2:].strip()
-            ):
-                first -= 1
-            while last + 1 < screen.lines and screen.row(last)[-2:].strip():
-                last += 1
-            return "".join(map(screen.row, range(first, last + 1))).rstrip()
+            return "\n".join(self.grid.row(row).rstrip() for row in range(self.grid.lines)).rstrip("\n")
 
     def _catch_up(self, end: int) -> None:
         self._offset = max(self._offset, end - _LONGEST_BACKLOG)
@@ -156,7 +154,7 @@ class Screen:
         while self._sizes:
             offset, size = self._sizes[0]
             self._draw_until(min(offset, end), deadline)
-            self._screen.change_size(size)
+            self.grid.change_size(size)
             del self._sizes[0]
         self._draw_until(end, deadline)
 
@@ -172,6 +170,13 @@ class Screen:
     def _draw(self, text: str) -> None:
         cut = found.start() if (found := _UNFINISHED.search(text)) else len(text)
         self._held = text[cut:]
-        for part in re.split("(?=\x1b)", _UNDRAWN.sub("", text[:cut])):
+        for part in _SEQUENCE.split(_UNDRAWN.sub("", text[:cut])):
             with suppress(TypeError, ValueError, LookupError, UnboundLocalError):  # a malformed sequence
                 self._stream.feed(part)
+
+
+def cursor_line(output: bytes, size: Size) -> str:
+    """The row on which the output leaves the cursor, with those from and into which it wraps."""
+    screen = Screen(lambda offset, limit: (output, len(output)), [(0, size)])
+    screen.text(len(output))
+    return screen.grid.cursor_line()

@@ -26,9 +26,10 @@ from hermes_sdk.shell.quoting import to_bytes, to_text
 HIDDEN = "[not recorded: echo was off, or the prompt asked for a secret]"
 _LONGEST_DATA = 4096
 """How much the log shows of input that no shell gets."""
+_LONGEST_REDRAW = 16 << 10
 _SETTLE_SECONDS = 1.0
 _STRICTNESS = ("allow", "ask", "deny")
-_UNSEEN = "the line was edited while the shell was busy; press Ctrl-C, and type it again at the prompt"
+_UNSEEN = "the line was edited, and the screen does not show it; press Ctrl-C, and type it at the prompt"
 
 
 class _Audience(NamedTuple):
@@ -49,10 +50,9 @@ class _Entry(NamedTuple):
 class Typist:
     """One for each job. Its caller holds the job's `writing` lock."""
 
-    def __init__(self, operations: Operations, job: Job, cursor_line: Callable[[], str]) -> None:
+    def __init__(self, operations: Operations, job: Job) -> None:
         self._operations = operations
         self._job = job
-        self._cursor_line = cursor_line
         self._draft = Draft()
         self._earlier: tuple[str, ...] = ()
         """Lines that the next one continues."""
@@ -122,12 +122,9 @@ class Typist:
         cwd = sight.cwd or self._operations.lifecycle.cwd
         names = [*sight.readers, *sight.programs]
         shell_is_near = has_shell(names) or self._starts_a_shell or not sight.programs
-        readings, verdicts = lines[:1], []
-        if shell_is_near and self._draft.edited and not is_no_shell and not secret:
-            if not sight.waiting:
-                verdicts = [plan.approvals.unchecked(_UNSEEN)]
-            elif any(on_screen := without_prompt(self._cursor_line())):
-                readings = on_screen
+        readings = self._readings(lines[0], audience) if shell_is_near and not is_no_shell else lines[:1]
+        verdicts = [] if readings else [plan.approvals.unchecked(_UNSEEN)]
+        readings = readings or lines[:1]
         lines = [readings[0], *lines[1:]]
         judged = lines[is_no_shell:] if shell_is_near else []
         shown = "\n".join([HIDDEN, *lines[1:]] if secret else lines)
@@ -145,6 +142,18 @@ class Typist:
         admission = Admission(plan, script, cwd, "type", job=self._job.info.id, logged_as=logged_as)
         verdict = max([own, *verdicts], key=lambda verdict: _STRICTNESS.index(verdict.decision))
         return _Entry(admission, verdict, continued(earlier, judged))
+
+    def _readings(self, line: str, audience: _Audience) -> list[str]:
+        """What a shell may take the line for, the likeliest first. Nothing, if that cannot be told."""
+        draft = self._draft
+        if not (self._job.info.tty and (draft.text or draft.edited)) or audience.wants_a_secret:
+            return [line]
+        shown = without_prompt(self._cursor_line()) if audience.sight.waiting else []
+        if draft.edited:
+            return shown if any(shown) else []
+        # Earlier keys may have gone to a prompt for a single key. Those are not behind the shell's prompt.
+        kept = next((len(text) for text in shown if draft.text.endswith(text)), len(draft.text))
+        return [*dict.fromkeys([line[draft.taken :], line, line[len(draft.text) - kept :]])]
 
     def _enter(self, entry: _Entry, send: Callable[[], JobInfo], approve: Approve | None) -> JobInfo:
         admission = entry.admission
@@ -169,6 +178,13 @@ class Typist:
         except ConfigError as error:  # it was typed all the same, and nothing more is until the log has room
             self._operations.notify(error.message)
         return info
+
+    def _cursor_line(self) -> str:
+        from hermes_core.sessions.screen import cursor_line
+
+        job = self._job
+        start = max(0, job.info.output_bytes - _LONGEST_REDRAW)
+        return cursor_line(job.read(start, _LONGEST_REDRAW), job.size)
 
     def _short(self, text: str) -> str:
         text = self._operations.plan.backend.mask(text)

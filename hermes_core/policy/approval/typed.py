@@ -29,6 +29,8 @@ class Draft:
     edited: bool = False
     """Only the screen shows what it now is, as after Tab or an arrow key."""
     secret: bool = False
+    taken: int = 0
+    """How much of it another program may have used up, as less does without any Enter."""
 
     def after(self, keys: str, tty: bool) -> tuple["Draft", list[str], str]:
         """The next draft, the lines entered, and the keys left over.
@@ -38,16 +40,16 @@ class Draft:
         if not tty:
             *lines, rest = (self.text + keys.replace("\0", "")).split("\n")
             return Draft(rest[: MAX_CHARACTERS + 1], secret=self.secret and not lines), lines, ""
-        text, edited, secret, lines = self.text, self.edited, self.secret, []
+        text, edited, secret, taken, lines = self.text, self.edited, self.secret, self.taken, []
         for found in _KEY.finditer(keys):
             key = found[0]
             enters = key in _ENTER or (key == "\4" and bool(text))
             if enters and edited and found.start():
-                return Draft(text, edited, secret), lines, keys[found.start() :]
+                return Draft(text, edited, secret, taken), lines, keys[found.start() :]
             if enters:
                 lines.append(text)
             if key in _ENTER or key == "\3":
-                text, edited, secret = "", False, False
+                text, edited, secret, taken = "", False, False, 0
             elif key in "\b\x7f":
                 text = text[:-1]
             elif key == "\x15":
@@ -56,11 +58,10 @@ class Draft:
                 text = (text + key)[: MAX_CHARACTERS + 1]
             elif not key.startswith("\x1b[") and key not in "\4\x0c\x1a\x1c":
                 edited = True
-        return Draft(text, edited, secret), lines, ""
+        return Draft(text, edited, secret, taken), lines, ""
 
     def taken_by_another(self) -> "Draft":
-        """A program such as less uses keys up without Enter, so they may be no part of the next line."""
-        return replace(self, edited=True) if self.text else self
+        return replace(self, edited=False, taken=len(self.text))
 
 
 def has_shell(programs: Collection[str]) -> bool:

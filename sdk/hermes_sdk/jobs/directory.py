@@ -101,7 +101,7 @@ class JobDirectory:
             place, limits = f"{path} {job_id}", f"{LONGEST_LOG} {TAIL}"
             code = launch.with_keeper(environment, self._means, setup, size, place, limits)
             process = self.start(job_id, code, cwd, env)
-            return process, keeper.KeeperLine(environment, perl, f"{place} {process.identity}")
+            return process, keeper.KeeperLine(environment, perl, place, process.identity.split()[0])
         files = f"{path}/{job_id}"
         code = launch.with_fifo(environment, self._means, setup, size, files)
         process = self.start(job_id, code, cwd, env, launch.open_fifos(files))

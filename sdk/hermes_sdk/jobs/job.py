@@ -8,7 +8,7 @@ from typing import Any
 from hermes_sdk._waiting import Holding
 from hermes_sdk.errors import InputError
 from hermes_sdk.jobs.directory import LONGEST_LOG, TAIL, JobDirectory, Process
-from hermes_sdk.jobs.line import Line, Sight
+from hermes_sdk.jobs.line import Line, Sight, Size
 
 _DISK_IS_FULL = (
     "The disk with the sandbox's temporary directory was full, so this job's log stops at byte {:,}. "
@@ -51,7 +51,9 @@ class JobInfo:
 
 
 class Job:
-    def __init__(self, info: JobInfo, process: Process, directory: JobDirectory, line: Line | None) -> None:
+    def __init__(
+        self, info: JobInfo, process: Process, directory: JobDirectory, line: Line | None, size: Size
+    ) -> None:
         self.info = info
         self.process = process
         self.directory: JobDirectory | None = directory
@@ -62,18 +64,23 @@ class Job:
         self.written_at = self.read_to = 0
         """Where the output stood at the last write, and how far it has been read."""
         self.writing = threading.RLock()
+        self.size = size
+        self.sizes = [(0, size)]
+        """Each size of its terminal that no screen has taken yet, with the offset from which it held."""
+        self.companion: Any = None
+        """What a session keeps for it."""
         self._lost_from: int | None = None
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
 
     def update(self, **changes: Any) -> None:
-        with self._lock:
+        with self.lock:
             self.info = replace(self.info, **changes)
 
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         """Asks whatever holds its input. None where only the job's files can tell."""
         line = self.line
         if sight := line.look(until, offset, seconds) if line else None:
-            with self._lock:
+            with self.lock:
                 if self.line:
                     size = max(sight.output_bytes, self.info.output_bytes)
                     self.info = replace(self.info, output_bytes=size, waiting_for_input=sight.waiting)
@@ -82,7 +89,7 @@ class Job:
 
     def absorb(self, code: str, lost_from: str, size: str) -> None:
         """Takes in a report on its files."""
-        with self._lock:
+        with self.lock:
             self.info = replace(self.info, output_bytes=int(size))
             if self.info.running and code != "running":
                 self.process = self.process._replace(identity="")  # its number may soon be another's

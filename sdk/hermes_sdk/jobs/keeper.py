@@ -31,7 +31,7 @@ def perl_command(perl: str, *scripts: str) -> str:
     """Shell code that runs the scripts. They travel in a variable, so that `ps` and `pkill -f` miss them."""
     program = quote("".join(map(script, scripts)))
     run = quote("eval delete $ENV{HERMES_PROGRAM}; die $@ if $@")
-    return f"PERL_BADLANG=${{PERL_BADLANG-00}} HERMES_PROGRAM={program} {quote(perl)} -e {run}"
+    return f"PERL_BADLANG=${{PERL_BADLANG-}} HERMES_PROGRAM={program} \\exec {quote(perl)} -e {run}"
 
 
 class _Answer(NamedTuple):
@@ -43,22 +43,21 @@ class _Answer(NamedTuple):
 class KeeperLine:
     """Below a multiplexer, links to the keeper stay open. Elsewhere each request is a process."""
 
-    def __init__(self, environment: ShellEnvironment, perl: str, job: str) -> None:
-        """`job` is the directory, the job's id and its process number, as shell words."""
+    def __init__(self, environment: ShellEnvironment, perl: str, place: str, pid: str) -> None:
+        """`place` is the directory and the job's id, as shell words."""
         self._environment = environment
-        self._link_command = f"{perl_command(perl, 'job_link.pl')} {job}"
+        self._link_command = f"{perl_command(perl, 'job_link.pl')} {place}"
+        self._starting = pid
+        """Until the keeper has answered, a link waits for it as long as this process lives."""
+        self.is_live = True
         self._multiplexer = _multiplexer_of(environment)
         self._lock = threading.Lock()
         self._idle: list[Child] = []
         self._ended = False
 
-    @property
-    def is_live(self) -> bool:
-        return not self._ended
-
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         # A process may be holding the only turn.
-        seconds = min(seconds, 5 if self._multiplexer else 0.2)
+        seconds = min(seconds, 1 if self._multiplexer else 0.2)
         answer = self._ask("look", offset, round(seconds, 3), " ".join(until).encode())
         return answer.sight if answer else None
 
@@ -100,12 +99,13 @@ class KeeperLine:
             return None
         request = f"{verb}\0{first}\0{second}\0".encode() + data
         request = len(request).to_bytes(4) + request
+        command = f"{self._link_command} {self._starting}"
         if self._multiplexer:
-            reply = self._over_a_link(self._multiplexer, request)
+            reply = self._over_a_link(self._multiplexer, command, request)
         else:
-            reply = run_script(self._environment, "reach the job", self._link_command, request)
-        if not _is_whole(reply):
-            self.release()
+            reply = run_script(self._environment, "reach the job", command, request)
+        self.is_live, self._starting = _is_whole(reply), ""
+        if not self.is_live:
             return None
         size, lost, unsent, hides, waiting, readers, programs, cwd, data = reply[4:].split(b"\0", 8)
         sight = Sight(
@@ -119,13 +119,13 @@ class KeeperLine:
         )
         return _Answer(sight, int(unsent), data)
 
-    def _over_a_link(self, multiplexer: Multiplexer, request: bytes) -> bytes:
+    def _over_a_link(self, multiplexer: Multiplexer, command: str, request: bytes) -> bytes:
         with self._lock:
             link = self._idle.pop() if self._idle else None
         reply, deadline = bytearray(), time.monotonic() + STOP_SECONDS
         try:
             with suppress(StreamEnded):  # the job ended, or went with the connection
-                link = link or multiplexer.open(["sh", "-c", self._link_command])
+                link = link or multiplexer.open(["sh", "-c", command])
                 link.write(request)
                 while not _is_whole(reply):
                     raise_if_cancelled()

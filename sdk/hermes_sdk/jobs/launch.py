@@ -19,7 +19,7 @@ _SURVEY = """
 perl -MPOSIX -MSocket -MFcntl -MErrno -e 'exit($^O ne "linux")' 2>/dev/null && command -v perl || echo
 script -V 2>/dev/null </dev/null | grep -q util-linux && command -v script || echo
 env --default-signal=INT true 2>/dev/null && echo "$(command -v env) --default-signal" || echo
-(: <>/dev/ptmx) 2>/dev/null && echo yes || echo
+[ -c /dev/ptmx ] && (: <>/dev/ptmx) 2>/dev/null && echo yes || echo
 """
 # Stands in for `script` on the host, which always has this Python.
 _PYTHON_SCRIPT = """import os, pty, signal, sys

@@ -47,9 +47,8 @@ class Sight(NamedTuple):
 class Line(Protocol):
     """None or False from any of these means that the job has ended, or is about to."""
 
-    @property
-    def is_live(self) -> bool:
-        """Whether `look` itself waits, and answers only while the job runs."""
+    is_live: bool
+    """Whether `look` itself waits, and answers only while the job runs."""
 
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         """May take up to `seconds` if nothing in `until` holds: "input", or "output" beyond `offset`."""

@@ -124,7 +124,9 @@ class _Table:
         job, size = self._known(id), Size.checked((rows, columns))
         job.require_terminal()
         line = job.line
-        if self.poll(id).running and line:
+        if (info := self.poll(id)).running and line:
+            job.size = size
+            job.sizes.append((info.output_bytes, size))
             line.resize(size)
         return replace(job.info, waiting_for_input=False)
 
@@ -174,7 +176,7 @@ class _Table:
             process, line = directory.start_with_input(info.id, command, cwd, env, size if tty else None)
         else:
             process, line = directory.start(info.id, command, cwd, env), None
-        self._jobs[info.id] = Job(info, process, directory, line)
+        self._jobs[info.id] = Job(info, process, directory, line, size)
         return info
 
     def _wait(

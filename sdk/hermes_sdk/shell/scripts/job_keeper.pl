@@ -6,7 +6,7 @@ use Socket;
 my ($directory, $id, $rows, $columns, $longest_log, $tail_size, @command) = @ARGV;
 my ($size, $lost, $tail, $unsent, $column, $closing, $active_at, $nap) = (0, -1, "", "", 0, 0, 0, 0.05);
 my ($input, $output, $theirs, $their_output, $name, %clients);
-delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "00";
+delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "";
 $^F = 3;
 
 sub now { (POSIX::times())[0] / 100 }
@@ -138,12 +138,13 @@ sub take {
 # The order matters: the input is gone, then a process is seen asleep, then its output is collected.
 sub sight {
   my $taken = $input && !$closing && !length $unsent && !is_readable($theirs);
-  my ($patience, @found) = look_at_processes($leader, $name, $theirs);
+  my ($way, @found) = look_at_processes($leader, $name, $theirs);
   my $drained = drain(8);
   my $quiet = now() - $active_at;
   # A program that also listens elsewhere may be at work. A prompt speaks against that.
-  my $needed = {sure => 0, also => $tail =~ /[\r\n](?:\e\[[\d;?]*[a-z]|\r)*\z/ || !$size ? 1 : 0.05, busy => 1}->{$patience};
-  ($taken && $drained && $patience && $quiet >= $needed ? 1 : 0, @found);
+  my $prompts = substr($tail, -200) !~ /(?:^|\n)(?:\e\[[\d;?]*[a-z]|\r)*\z/;
+  my $needed = $way eq "sure" ? 0 : $way eq "also" && $prompts ? 0.05 : 1;
+  ($taken && $drained && $way && $quiet >= $needed ? 1 : 0, @found);
 }
 
 sub answer {

@@ -5,7 +5,7 @@ binmode $_ for STDIN, STDOUT;
 chdir $directory or exit;
 # The keeper may still be starting.
 for (my $nap = 0.001; !-e "$id.socket"; $nap *= 1.3) {
-  exit if $nap > 5 || !kill 0, $job;
+  exit if $nap > 5 || !$job || !kill 0, $job;
   select undef, undef, undef, $nap;
 }
 socket my $keeper, PF_UNIX, SOCK_STREAM, 0;

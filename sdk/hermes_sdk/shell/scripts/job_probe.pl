@@ -70,7 +70,7 @@ sub names_of {
 }
 
 # How its input is awaited: "sure", "also" (among other things), "busy" (while a thread runs) or not at all.
-# Then the names of the programs that await it, the names of all below the leader, and the reader's directory.
+# Then the names of the programs that await it, the names of all but the job's own shell, and the reader's directory.
 sub look_at_processes {
   my ($leader, $name, $input) = @_;
   my @family = family_of($leader);
@@ -88,5 +88,7 @@ sub look_at_processes {
   my ($way) = grep { $ways{$_} } qw(sure also busy);
   $way = "busy" if $way && grep { (status_of($_))[0] =~ /[RD]/ } map { threads_of($_) } @front;
   my $directory = readlink "/proc/" . ($readers[-1] || $front[-1] || $leader) . "/cwd";
-  ($way // "", join("/", map { names_of($_) } @readers), join("/", map { names_of($_) } @family[1 .. $#family]), $directory // "");
+  shift @family if contents("/proc/$leader/cmdline") =~ /__hermes_job/;
+  my @names = map { join "/", map { names_of($_) } @$_ } \@readers, \@family;
+  ($way // "", @names, $directory // "");
 }
