@@ -133,3 +133,19 @@ class TestStoppedByTheVendor:
             assert answers(session.exec, "echo $KEPT > ~/file").exit_code == 0
             assert answers(session.run, "cat ~/file").output == "yes\n"
             assert sum(box.running for box in service.boxes) == 1
+
+
+class TestImages:
+    BACKENDS = ("modal", "daytona", "vercel_sandbox")
+
+    def test_a_fresh_session_gets_its_image_and_leaves_nothing(self, cloud, machine, service):
+        cloud.configure(machine.home)
+        with open_session(fresh=True, image="example/chosen:1") as session:
+            session.run("true")
+            [box] = service.boxes
+            if cloud.vendor.backend == "modal":
+                asked = service.recipes[box.spec.image_id]
+            else:
+                asked = getattr(service, "images", {}).get(box.spec["image"], box.spec["image"])
+            assert "example/chosen:1" in str(asked)
+        assert not service.boxes
