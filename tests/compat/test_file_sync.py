@@ -1,5 +1,7 @@
 import io
+import logging
 import tarfile
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import pytest
@@ -102,3 +104,13 @@ def test_settings_and_credentials_never_come_back_or_leave_unasked(machine, sand
     sandbox.files |= {f"/root/.hermes/{name}": b"changed" for name in names}
     sandbox.manager.sync_back()
     assert {path: path.read_bytes() for path in machine.root.rglob("*") if path.is_file()} == before
+
+
+def test_a_plugin_that_listens_to_the_agents_logger_hears_of_a_failed_transfer(sandbox, monkeypatch):
+    heard = BufferingHandler(10)
+    monkeypatch.setattr(logging.getLogger("tools.environments.file_sync"), "handlers", [heard])
+    sandbox.manager.sync()
+    assert heard.buffer == []
+    sandbox.files = None
+    sandbox.manager.sync_back()
+    assert [record.levelname for record in heard.buffer] == ["ERROR"]

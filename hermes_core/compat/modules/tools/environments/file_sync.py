@@ -77,7 +77,7 @@ class FileSyncManager:
                 self._push()
                 self._last_sync_time = time.monotonic()
             except Exception as error:
-                logging.getLogger("hermes").warning("Files were not copied to the sandbox: %s", error)
+                _report(f"Files were not copied to the sandbox: {error}")
 
     def sync_back(self, hermes_home: Path | None = None) -> None:
         """Takes over what the sandbox changed. Where the host changed a file too, the host's stays."""
@@ -89,7 +89,7 @@ class FileSyncManager:
                 hosts = {remote: Path(host) for host, remote in self._get_files_fn()}
                 apply_archive(archive, hosts, self._pushed_hashes, _credential_host_paths())
             except Exception as error:
-                logging.getLogger("hermes").warning("Files were not copied back from the sandbox: %s", error)
+                _report(f"Files were not copied back from the sandbox: {error}")
 
     def _push(self) -> None:
         stamps, changed = {}, []
@@ -109,3 +109,10 @@ class FileSyncManager:
             self._delete_fn(removed)
         self._synced_files = stamps
         self._pushed_hashes = {r: h for r, h in (self._pushed_hashes | hashes).items() if r in stamps}
+
+
+def _report(failure: str) -> None:
+    """Nothing is raised, so a plugin that must know of a failure listens to the agent's logger."""
+    logging.getLogger("hermes").warning("%s", failure)
+    if (agents := logging.getLogger("tools.environments.file_sync")).handlers:
+        agents.error("%s", failure)
