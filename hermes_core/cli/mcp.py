@@ -30,6 +30,9 @@ def mcp(
     image: Annotated[
         str | None, typer.Option(metavar="NAME", help="The image to use in place of the configured one.")
     ] = None,
+    snapshot: Annotated[
+        str | None, typer.Option(metavar="ID", help="Start a fresh sandbox from this snapshot.")
+    ] = None,
 ) -> None:
     """Serve a terminal, files and background jobs to an MCP client."""
     if not sys.stdin.isatty():  # Clients kill us within seconds, and saving a sandbox can take minutes.
@@ -40,7 +43,9 @@ def mcp(
         from hermes_core.mcp.server import create_server
 
     with redirect_stdout(sys.stderr):  # a plugin that prints while it loads must not corrupt the protocol
-        session = open_session(cwd=cwd, notify=warn, launch=ctx.obj, fresh=fresh, image=image)
+        session = open_session(
+            cwd=cwd, notify=warn, launch=ctx.obj, fresh=fresh, image=image, snapshot=snapshot
+        )
         limit = min(max_output_bytes, session.scope.get("terminal.max_output_bytes"))
         server = create_server(session, limit, raw_output=raw_output)
 
