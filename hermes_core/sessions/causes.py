@@ -7,6 +7,7 @@ from typing import Any
 from hermes_core.sessions.plan import Plan
 from hermes_sdk import BackendError, ExecResult, InputError, Result
 from hermes_sdk._waiting import Cancel, current_cancel
+from hermes_sdk.jobs import JobInfo
 from hermes_sdk.runtime.base import Runtime
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.quoting import to_text
@@ -38,7 +39,9 @@ _NO_TERMINAL = (
     r"|failed tty get|TERM environment variable not set|raw mode is not supported"
 )
 _NO_INPUT = r"EOF when reading a line|\bBdbQuit\b|(?i:\[y/n\]|\(y/n\)|\(yes/no\S*\))[?: ]*(?:Abort\S*\s*)?\Z"
-_PROMPT = r"(?:>>>|\(i?[Pp]db\+*\)|\(gdb\)|In \[\d+\]:|(?i:\[y/n\]|\(y/n\)|password)[?:]?) \s*(?:quit\s*)?\Z"
+_PROMPT = (
+    r"(?:>>>|\(i?[Pp]db\+*\)|\(gdb\)|In \[\d+\]:|(?i:\[y/n\]|\(y/n\)|password)[?:]?|\S\?) \s*(?:quit\s*)?\Z"
+)
 _INTERPRETERS = ("python", "node", "irb", "bash", "sh", "zsh", "sqlite3", "psql", "mysql", "redis-cli", "bc")
 _BARE_INTERPRETER = (
     r"(?:python[\d.]*|node|irb|bash|z?sh|psql|mysql|redis-cli|bc)(?: -[ilq])*|sqlite3(?: [\w./-]+)?"
@@ -50,22 +53,34 @@ class Causes:
     def __init__(self, runtime: Runtime[Any]) -> None:
         self._runtime = runtime
         self._kills = 0
+        self._of_jobs: dict[str, str | None] = {}
 
     def of(self, result: Result | ExecResult, command: str, plan: Plan, *, has_input: bool) -> list[str]:
         if result.cancelled:
             return []
         if isinstance(result, Result):
             said = result.output[-2000:]
+            if result.timed_out:  # a full-screen program complains first, and then draws
+                said = result.output[:500] + said
         else:
             said = to_text(result.stdout[-1000:] + result.stderr[-1000:])
+        beside = isinstance(result, ExecResult)
         killed = result.exit_code == _SIGKILL or (
             (result.exit_code or "Killed" in said) and re.search(_KILLED, said)
         )
-        if killed and not plan.on_host and (notice := self._memory(result, plan)):
+        if killed and not plan.on_host and (notice := self._memory(result.exit_code, plan, beside)):
             return [notice]
         return _about_a_terminal(result, said, command.strip(), has_input)
 
-    def _memory(self, result: Result | ExecResult, plan: Plan) -> str | None:
+    def of_job(self, job: JobInfo, plan: Plan) -> list[str]:
+        """The same at every look, since the sandbox is asked once."""
+        if job.exit_code != _SIGKILL or job.killed or plan.on_host:
+            return []
+        if job.id not in self._of_jobs:
+            self._of_jobs.setdefault(job.id, self._memory(job.exit_code, plan, beside=True))
+        return [notice] if (notice := self._of_jobs[job.id]) else []
+
+    def _memory(self, exit_code: int, plan: Plan, beside: bool) -> str | None:
         request = Request(
             sh_command(script("memory.sh")),
             STOP_SECONDS,
@@ -75,10 +90,10 @@ class Causes:
         )
         said = ""
         with suppress(BackendError, InputError):  # the command's own result stands
-            if isinstance(result, Result):
-                said = self._runtime.run(request).output
-            else:  # the shell may be busy
+            if beside:  # the shell may be busy
                 said = to_text(self._runtime.exec(request.as_process()).stdout)
+            else:
+                said = self._runtime.run(request).output
         setting, has_limits = plan.scope.leaf(_SETTING), plan.backend.traits.is_container
         remedy = "Use less memory" + f", or ask the user to raise {_SETTING}" * (
             has_limits and not setting.pinned
@@ -89,12 +104,7 @@ class Causes:
             if self._kills > before:
                 limit = int(found[2]) >> 20
                 return f"A process was killed at the sandbox's memory limit of {limit} MiB. {remedy}."
-        elif (
-            result.exit_code == _SIGKILL
-            and has_limits
-            and setting.value
-            and setting.origin.layer != "default"
-        ):
+        elif exit_code == _SIGKILL and has_limits and setting.value and setting.origin.layer != "default":
             return (
                 "Exit code 137 means that the process was killed, perhaps for lack of memory: "
                 f"{_SETTING} is {setting.value} MiB. The sandbox does not tell."
