@@ -7,6 +7,7 @@ import pytest
 from hermes_core.policy import identity
 from hermes_sdk import BackendError, Traits, Unsupported
 from hermes_sdk.testing.trial import new_task_id
+from tests.kit.broken.bare import with_output
 from tests.kit.broken.entry import executing, rewriting
 from tests.kit.broken.services import DROPPING, always_deletes, calls
 from tests.kit.service import Client, Service
@@ -97,6 +98,18 @@ def test_one_error_in_several_checks_is_explained_once_and_with_its_own_remedy()
 
     assert first.detail.endswith("Fix: Ask for a higher limit.")
     assert [outcome.same_cause_as for outcome in others] == ["stdin.text"] * 2
+
+
+def test_a_sandbox_whose_processes_end_with_each_call_is_told_so_once():
+    outcomes, _ = run(Service(), "background.lives_on", "jobs.kill", patience=5)
+
+    assert outcomes["jobs.kill"].same_cause_as == "background.lives_on"
+
+
+def test_a_backend_that_keeps_invalid_bytes_as_surrogates_loses_none():
+    assert statuses(
+        run(with_output(lambda text: text.replace("\ufffd", "\udcff"))(), "plain.invalid")[0]
+    ) == {"passed"}
 
 
 def test_a_tool_that_only_the_kit_needs_is_not_held_against_the_backend():

@@ -28,7 +28,10 @@ def checked_exit_code(code: object) -> int:
 
 def output_bytes(output: object) -> bytes:
     if isinstance(output, str):
-        return output.encode("utf-8", "replace")
+        try:
+            return output.encode("utf-8", "surrogateescape")  # a vendor may have kept invalid bytes so
+        except UnicodeEncodeError:
+            return output.encode("utf-8", "surrogatepass")
     if isinstance(output, bytes | bytearray):
         return bytes(output)
     raise BackendError(

@@ -23,6 +23,20 @@ _BLOCKED_FIX = (
 # The checks use these, and the SDK does not.
 _MISSING_TOOL = re.compile(r"\b(seq|od|cut|uname): (?:command )?not found")
 _IDS = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
+# A backend that fails the first cannot pass the others, whose own remedies would then mislead.
+_CONSEQUENCES = {
+    "background.lives_on": (
+        "background.",
+        "timeout.spares_",
+        "parallel.same_processes",
+        "jobs.",
+        "ports.",
+        "terminal",
+    ),
+    "environment.exit_code": ("environment.timeout", "exit.", "plain.failure"),
+    "timeout.reported": ("timeout.kills_", "timeout.term_", "timeout.busy_", "timeout.state_"),
+    "profiles.second_is_read": ("profiles.own_credentials",),
+}
 _HAS_LIVE_SHELL = (
     "[ -r /proc/self/stat ] && bash -c '((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))' 2>/dev/null"
 )
@@ -123,6 +137,9 @@ class Runner:
 
     def _earlier_with_cause(self, check: Check, error: BaseException) -> str:
         """Errors are alike but for their ids. Wrong results are alike only word for word."""
+        for root, consequences in _CONSEQUENCES.items():
+            if root in self._first_with_cause.values() and check.id.startswith(consequences):
+                return root
         cause = str(error) if isinstance(error, Failure) else _IDS.sub("", describe(error))
         first = self._first_with_cause.setdefault(cause, check.id)
         return "" if first == check.id else first

@@ -23,7 +23,7 @@ def returns_at_once(trial: Trial) -> None:
     witness.dismiss()
 
 
-@checks.add()
+@checks.add(fix=f"{checks.fix} Jobs, terminals and servers all depend on that.")
 def lives_on(trial: Trial) -> None:
     """A background process is still running during later commands."""
     box = trial.sandbox()
