@@ -27,6 +27,11 @@ def report(error: HermesError) -> None:
         print(f"hint: {printable(error.hint)}", file=sys.stderr)
 
 
+def write_exactly(data: bytes) -> None:
+    while data:
+        data = data[os.write(sys.stdout.fileno(), data) :]
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str), flush=True)
 

@@ -2,16 +2,17 @@
 
 import os
 import shlex
-import sys
 from typing import Annotated
 
 import typer
 
+from hermes_core.cli import choices
 from hermes_core.cli.asking import ask_in_terminal, can_ask
-from hermes_core.cli.output import dropping_output_at_a_signal, print_json, report, warn
+from hermes_core.cli.output import dropping_output_at_a_signal, print_json, report, warn, write_exactly
+from hermes_core.config import parse_overlay
 from hermes_core.policy.masking import MASKED
 from hermes_core.sessions import Result, Session, open_session
-from hermes_sdk import CommandRefused, HermesError
+from hermes_sdk import CommandRefused, HermesError, InputError
 
 COULD_NOT_RUN, REFUSED, INTERRUPTED, BROKEN_PIPE = 125, 126, 130, 141
 
@@ -35,31 +36,55 @@ def run(
     stdin: Annotated[bool, typer.Option("--stdin", help="Pass standard input to the command.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Approve it if it needs approval.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    tty: Annotated[bool, typer.Option("--tty", help="Give it a terminal, and attach this one.")] = False,
+    fresh: choices.Fresh = False,
+    image: choices.Image = None,
+    snapshot: choices.SnapshotId = None,
+    settings: choices.Settings = None,
+    ports: choices.Ports = None,
 ) -> None:
     """Run a command, and exit with its code.
 
     Other codes: 124 timed out, 125 could not run, 126 refused, 130 interrupted.
     """
     approve = (lambda request: True) if yes else ask_in_terminal if can_ask() else None
-    if not (stdin or can_ask()):
+    if not (stdin or tty or can_ask()):
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a plugin's own subprocess would inherit it
     # A stored session keeps its own directory, so there --cwd is for this command alone.
     start, visit = (cwd, None) if session_id is None else (None, cwd)
     try:
+        if tty and as_json:
+            raise InputError("A terminal's output cannot be JSON.", hint="Leave out --tty or --json.")
         with dropping_output_at_a_signal():
             session = open_session(
-                backend, None, session_id, start, approve=approve, notify=warn, launch=ctx.obj
+                backend,
+                session_id=session_id,
+                cwd=start,
+                approve=approve,
+                notify=warn,
+                launch=ctx.obj,
+                fresh=fresh,
+                image=image,
+                snapshot=snapshot,
+                settings=parse_overlay(settings or []),
             )
             try:
-                result = session.run(
-                    script_of(command),
-                    timeout,
-                    visit,
-                    # Unbuffered, since a thread may still be reading it when Python exits.
-                    stdin=os.fdopen(0, "rb", buffering=0, closefd=False) if stdin else None,
-                    on_bytes=None if as_json else _write,
-                )
-                _show(result, as_json)
+                choices.expose(session, ports)
+                if tty:
+                    from hermes_core.cli.attach import attach
+
+                    code = attach(session, script_of(command), cwd=visit, timeout=timeout, approve=approve)
+                else:
+                    result = session.run(
+                        script_of(command),
+                        timeout,
+                        visit,
+                        # Unbuffered, since a thread may still be reading it when Python exits.
+                        stdin=os.fdopen(0, "rb", buffering=0, closefd=False) if stdin else None,
+                        on_bytes=None if as_json else write_exactly,
+                    )
+                    _show(result, as_json)
+                    code = result.exit_code
             finally:
                 _close(session)
     except HermesError as error:
@@ -73,7 +98,6 @@ def run(
         warn(f"The output could not be written: {error.strerror}.")
         raise typer.Exit(COULD_NOT_RUN) from None
     # A negative code is a signal, and the system keeps only eight bits: 256 must not read as success.
-    code = result.exit_code
     raise typer.Exit(code if 0 <= code < 256 else 128 - code if -128 < code < 0 else 255)
 
 
@@ -86,11 +110,6 @@ def _close(session: Session) -> None:
         session.close()
     except HermesError as error:  # the command's own outcome stands
         warn(f"{error.message} `hermes sandboxes prune` tries again.")
-
-
-def _write(data: bytes) -> None:
-    while data:
-        data = data[os.write(sys.stdout.fileno(), data) :]
 
 
 def _show(result: Result, as_json: bool) -> None:

@@ -68,7 +68,15 @@ class Gateway:
         self._reserve(id)
         try:
             session = open_session(
-                request.backend, session_id=request.name, cwd=request.cwd, notify=notify, launch=launch
+                request.backend,
+                session_id=request.name,
+                cwd=request.cwd,
+                notify=notify,
+                launch=launch,
+                fresh=request.fresh,
+                image=request.image,
+                settings=request.settings,
+                snapshot=request.snapshot,
             )
         except BaseException:
             self._taken.discard(id)

@@ -16,7 +16,9 @@ from hermes_core.server.models import (
     CommandOptions,
     ExecOutcome,
     ExecRequest,
+    JobInput,
     JobRequest,
+    MayNeedApproval,
     Question,
     RunRequest,
     RunResult,
@@ -82,7 +84,19 @@ class HostedSession:
 
     def start_job(self, request: JobRequest) -> JobInfo:
         with self._command(request) as options:
-            return self.session.jobs.start(request.command, **options)
+            size = request.rows, request.columns
+            return self.session.jobs.start(
+                request.command, tty=request.tty, stdin=request.stdin, size=size, **options
+            )
+
+    def type_into(self, job_id: str, request: JobInput) -> JobInfo:
+        jobs = self.session.jobs
+        with self._command(request) as options:
+            if not request.close:
+                return jobs.write(job_id, request.text, **options)
+            if request.text:
+                jobs.write(job_id, request.text, **options)
+            return jobs.close_input(job_id, **options)
 
     def cancel(self) -> bool:
         """Stops the commands that run, are queued or wait for approval. False if there was none."""
@@ -107,18 +121,19 @@ class HostedSession:
         return pending is not None
 
     @contextmanager
-    def _command(self, request: CommandOptions, emit: Emit | None = None) -> Iterator[dict[str, Any]]:
+    def _command(self, request: MayNeedApproval, emit: Emit | None = None) -> Iterator[dict[str, Any]]:
         """Gives the arguments that all commands share, and lets `cancel` reach this one meanwhile."""
         cancel = cancel_of(None)
         self._commands.add(cancel)
         try:
             approve = partial(self._ask, request, cancel, emit)
-            yield {"cwd": request.cwd, "env": request.env, "approve": approve, "cancel": cancel}
+            place = {"cwd": request.cwd, "env": request.env} if isinstance(request, CommandOptions) else {}
+            yield {**place, "approve": approve, "cancel": cancel}
         finally:
             self._commands.discard(cancel)
 
     def _ask(
-        self, request: CommandOptions, cancel: threading.Event, emit: Emit | None, asked: ApprovalRequest
+        self, request: MayNeedApproval, cancel: threading.Event, emit: Emit | None, asked: ApprovalRequest
     ) -> bool | Approval:
         reasons = "; ".join(asked.reasons)
         if not request.wait_for_approval:

@@ -50,6 +50,10 @@ class NewSession(ProfileChoice):
         pattern=r"^[\w.@-]{1,100}$",
         description="Keeps the directory and exported variables for the next session of this name.",
     )
+    fresh: bool = Field(default=False, description="A sandbox that nothing shares, destroyed at the end.")
+    image: str | None = Field(default=None, description="Wins over the profile's. A pin refuses it.")
+    settings: dict[str, Any] | None = Field(default=None, description="By dotted key. As for `image`.")
+    snapshot: str | None = Field(default=None, description="Starts a fresh sandbox from this snapshot.")
 
 
 class SessionState(Reply):
@@ -61,17 +65,42 @@ class SessionState(Reply):
     warnings: list[str] = Field(description="The latest from its settings, plugins and backend.")
 
 
-class CommandOptions(Body):
-    cwd: str | None = None
-    env: dict[str, str] | None = None
+class MayNeedApproval(Body):
     wait_for_approval: bool = Field(
         default=False,
         description="If the command needs approval, list it in /api/approvals and wait. Otherwise refuse it.",
     )
 
 
-class JobRequest(CommandOptions):
+class CommandOptions(MayNeedApproval):
+    cwd: str | None = None
+    env: dict[str, str] | None = None
+
+
+class TerminalSize(Body):
+    rows: int = 24
+    columns: int = 80
+
+
+class JobRequest(CommandOptions, TerminalSize):
     command: str
+    tty: bool = Field(default=False, description="Gives it a terminal of `rows` by `columns`.")
+    stdin: bool = Field(default=False, description="Gives it a pipe that stays open.")
+
+
+class JobInput(MayNeedApproval):
+    text: str = Field(default="", description="On a terminal, \\n is Enter and \\u0003 is Ctrl-C.")
+    close: bool = Field(default=False, description="Ends the input after the text.")
+
+
+class PortRequest(Body):
+    port: int = Field(description="Inside the sandbox.")
+
+
+class PortState(Reply):
+    port: int
+    host_port: int
+    url: str
 
 
 class _AwaitedOptions(CommandOptions):
@@ -133,11 +162,21 @@ class JobState(Reply):
     exit_code: int | None
     output_bytes: int
     killed: bool
+    tty: bool
+    stdin: bool = Field(description="Whether it takes input, on a terminal or a pipe.")
+    waiting_for_input: bool
+    matched: str | None = Field(description="What the `pattern` of this wait matched.")
+    notices: list[str]
 
 
 class JobText(Reply):
     text: str
     next_offset: int
+    notices: list[str]
+
+
+class JobScreen(Reply):
+    text: str
 
 
 class Question(Reply):

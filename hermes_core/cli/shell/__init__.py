@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from hermes_core.cli import choices
+
 
 def shell(
     ctx: typer.Context,
@@ -15,18 +17,35 @@ def shell(
         typer.Option("--session", metavar="ID", help="Keep the directory and exports under this name."),
     ] = None,
     cwd: Annotated[str | None, typer.Option(metavar="DIR", help="Where to start.")] = None,
+    fresh: choices.Fresh = False,
+    image: choices.Image = None,
+    snapshot: choices.SnapshotId = None,
+    settings: choices.Settings = None,
+    ports: choices.Ports = None,
 ) -> None:
     """Open a prompt on one live session."""
     from hermes_core.cli.output import dropping_output_at_a_signal, warn
     from hermes_core.cli.shell.loop import Shell
+    from hermes_core.config import parse_overlay
     from hermes_core.sessions import open_session
 
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, _hang_up)
     with (
         dropping_output_at_a_signal(),
-        open_session(backend, session_id=session_id, cwd=cwd, notify=warn, launch=ctx.obj) as session,
+        open_session(
+            backend,
+            session_id=session_id,
+            cwd=cwd,
+            notify=warn,
+            launch=ctx.obj,
+            fresh=fresh,
+            image=image,
+            snapshot=snapshot,
+            settings=parse_overlay(settings or []),
+        ) as session,
     ):
+        choices.expose(session, ports)
         status = Shell(session, interactive=sys.stdin.isatty()).run()
     raise typer.Exit(status)
 

@@ -10,17 +10,19 @@ from contextlib import contextmanager
 from types import FrameType
 
 from hermes_core.cli.asking import ask_in_terminal
+from hermes_core.cli.attach import attach
 from hermes_core.cli.output import report, warn
 from hermes_core.cli.shell.prompt import typed_commands
 from hermes_core.cli.shell.syntax import whole_commands
 from hermes_core.sessions import Approval, ApprovalRequest, Session
-from hermes_sdk import CommandRefused, HermesError
+from hermes_sdk import CommandRefused, HermesError, InputError
 
 _HELP = """\
 Enter       run the command, or go on to a new line if it is unfinished
 Alt-Enter   add a line
 Ctrl-C      stop the running command, or clear the line
 Up, Ctrl-R  history (a command that starts with a space is not saved)
+/tty CMD    run CMD on a terminal of its own, as vim, top or python need
 /reload     read config.yaml and .env again
 exit        leave, as does Ctrl-D"""
 
@@ -68,8 +70,15 @@ class Shell:
                 self._session.reload()
                 self._status = 0
                 warn(f"Reloaded. Commands run on {self._session.backend}.")
+            case words if words.split(maxsplit=1)[0] == "/tty":
+                self._attach(words.removeprefix("/tty").strip())
             case _:
                 self._execute(command)
+
+    def _attach(self, command: str) -> None:
+        if not (command and self._interactive):
+            raise InputError("/tty needs a command, and a terminal.", hint="At the prompt, try `/tty top`.")
+        self._status = attach(self._session, command, cwd=None, timeout=None, approve=ask_in_terminal) % 256
 
     def _execute(self, command: str) -> None:
         cancel = threading.Event()

@@ -6,6 +6,7 @@ import { guardClicks } from "./clicks.js";
 import { enableCommandBox, isRunning, stopCommand } from "./command.js";
 import { filterSettings, loadDoctor, loadSettings } from "./diagnostics.js";
 import { byId, reporting } from "./dom.js";
+import { enableJobs, loadJobs, watchJobs } from "./jobs.js";
 import { closeSession, setSelected } from "./place.js";
 import { profile, setProfile, showProfiles } from "./profile.js";
 import { loadSessions } from "./sessions.js";
@@ -56,6 +57,7 @@ async function switchProfile() {
   byId("profile").value = chosen;
   select(null);
   clearTranscript();
+  watchJobs(null);
   for (const id of LISTS) byId(id).replaceChildren();
   await refresh();
 }
@@ -84,7 +86,10 @@ async function signIn() {
 }
 
 async function poll() {
-  if (!main.hidden && !document.hidden) await update();
+  if (!main.hidden && !document.hidden) {
+    loadJobs(); // a slow sandbox must not hold up the rest
+    await update();
+  }
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
@@ -105,5 +110,6 @@ addEventListener("hashchange", signIn);
 onBackendChange(refresh);
 guardClicks();
 enableCommandBox(update);
+enableJobs();
 poll();
 signIn();

@@ -3,6 +3,7 @@
 import { call, forProfile } from "./api.js";
 import { holdMovedButtons, steadyButton } from "./clicks.js";
 import { badge, byId, element, muted, reporting, updateList } from "./dom.js";
+import { watchJobs } from "./jobs.js";
 import { forgetSession, ownSession } from "./place.js";
 
 const ANSWERS = { deny: "Deny", once: "Allow once", session: "Allow for this session" };
@@ -46,7 +47,8 @@ function sessionRow({ id }) {
     if (place.textContent !== text) place.textContent = text;
   };
   const close = steadyButton({ onclick, ariaLabel: `Close session ${id}` }, "Close");
-  return element("li", { show }, state, element("div", {}, element("code", {}, id), place), close);
+  const jobs = element("button", { onclick: () => watchJobs(id), ariaLabel: `Jobs of session ${id}` }, "Jobs");
+  return element("li", { show }, state, element("div", {}, element("code", {}, id), place), jobs, close);
 }
 
 function showQuestions(questions) {
