@@ -15,7 +15,7 @@ from hermes_sdk.ports import ExposedPort
 from hermes_sdk.ports import exposed as listener
 from hermes_sdk.ports.dialling import Dialler
 from tests.support.machine import wait_until
-from tests.support.ports import connect, exchange, rest_of, serving
+from tests.support.ports import connect, exchange, rest_of, serving, unused_port
 
 EXACT = ["direct", "relayed", "text_only", "vendor_stream", "second_relayed"]
 WITH_NC, WITH_BASH = "second_stream_busybox", "second_relayed_no_perl"
@@ -88,11 +88,8 @@ def test_a_reset_does_not_look_like_the_end_of_the_answer(expose, server):
 
 @pytest.mark.parametrize("kind", ["direct", "relayed", WITH_NC])
 def test_a_port_where_nothing_listens_is_named(expose, told):
-    with socket.socket() as idle:
-        idle.bind(("127.0.0.1", 0))
-        port = idle.getsockname()[1]
-        with pytest.raises(ConnectionResetError), connect(expose(port)) as client:
-            rest_of(client)
+    with unused_port() as port, pytest.raises(ConnectionResetError), connect(expose(port)) as client:
+        rest_of(client)
     wait_until(lambda: told)
     assert told == [f"A connection to the exposed port {port} failed: nothing listens there."]
 

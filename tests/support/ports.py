@@ -1,17 +1,14 @@
 """Servers for the tests of ports, and their clients."""
 
 import hashlib
+import random
 import socket
 import socketserver
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
-PERL_SERVER = (
-    "use Socket; socket S, AF_INET, SOCK_STREAM, 0; bind S, sockaddr_in($ARGV[0], INADDR_LOOPBACK) or die; "
-    'listen S, 99; $| = 1; print "listening\\n"; while (accept C, S) { '
-    'fork or do { local $/; my $all = <C>; print C length($all), " bytes"; close C; exit }; close C }'
-)
-"""Answers with the size of what it was sent, once that has ended."""
+from tests.support.machine import wait_until
 
 
 class _Handler(socketserver.StreamRequestHandler):
@@ -78,3 +75,28 @@ def exchange(exposed, data):
     with connect(exposed, data) as client:
         client.shutdown(socket.SHUT_WR)
         return rest_of(client)
+
+
+@contextmanager
+def unused_port():
+    """Nothing listens there, and only a server that asks for this very port can have it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def server_is_reached(session):
+    """Busybox's or Python's web server, on the loopback of a sandbox with a network namespace of its own."""
+    page = random.Random(4).randbytes(2_000_000)
+    session.write_file("page", page)
+    exposed = session.expose(8000)
+    session.jobs.start("python3 -m http.server -b 127.0.0.1 8000 || httpd -f -p 127.0.0.1:8000")
+
+    def fetch(_=None):
+        with suppress(ConnectionError), connect(exposed, b"GET /page HTTP/1.0\r\n\r\n") as client:
+            return rest_of(client).partition(b"\r\n\r\n")[2]
+
+    wait_until(fetch, timeout=120)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fetch, range(8))) == [page] * 8

@@ -16,7 +16,7 @@ _NEW_PROMPT = "\x1b[?2004h"  # a line editor switches bracketed paste on when it
 
 class Terminal:
     def __init__(self, machine, *args, env=None):
-        self._master, slave = os.openpty()
+        self.master, slave = os.openpty()
         termios.tcsetwinsize(slave, (50, 250))
         terminal = {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "PYTHONPATH": str(machine.site)}
         self.process = subprocess.Popen(
@@ -32,7 +32,7 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        os.close(self._master)  # hangs up, as closing the window does
+        os.close(self.master)  # hangs up, as closing the window does
         try:
             self.process.wait(60)
         finally:
@@ -43,7 +43,7 @@ class Terminal:
         return _ESCAPES.sub("", self.raw).replace("\r", "")
 
     def press(self, keys):
-        os.write(self._master, keys.encode())
+        os.write(self.master, keys.encode())
 
     def expect(self, wanted):
         """Waits for `wanted` after the last match, and returns the plain text before it."""
@@ -71,10 +71,10 @@ class Terminal:
         return self.process.wait(10)
 
     def _read(self, timeout=60):
-        if not select.select([self._master], [], [], timeout)[0]:
+        if not select.select([self.master], [], [], timeout)[0]:
             return False
         try:
-            data = os.read(self._master, 65536)
+            data = os.read(self.master, 65536)
         except OSError:  # Linux's way to say that the other side is closed
             return False
         self.raw += data.decode(errors="replace")
