@@ -38,15 +38,16 @@ def attach(
     job = session.jobs.start(command, cwd=cwd, env=term, tty=True, size=_size(), approve=approve)
     for notice in session.take_notices():
         warn(notice)
+    attachment = _Attachment(session, job.id, approve)
     try:
-        ended = _Attachment(session, job.id, approve).run(timeout or math.inf)
+        ended = attachment.run(timeout or math.inf)
     except BaseException:
         with suppress(Exception):  # the first error is the one to report
             session.jobs.kill(job.id)
         raise
     for notice in ended.notices:
         warn(notice)
-    if ended.killed:
+    if attachment.timed_out:
         warn("The command timed out and was stopped. Raise the limit with --timeout.")
         return TIMED_OUT
     if ended.exit_code is None:
@@ -70,6 +71,7 @@ class _Attachment:
         self._jobs, self._id, self._approve = session.jobs, id, approve
         self._saved: list[Any] | None = termios.tcgetattr(0) if os.isatty(0) else None
         self._modes: dict[bytes, bytes] = {}
+        self.timed_out = False
         self._over = threading.Event()
         self._changing_mode = threading.Lock()
 
@@ -81,10 +83,9 @@ class _Attachment:
             while not output.finished.wait(POLL_SECONDS):
                 if keys.error:
                     raise keys.error
-                if time.monotonic() > deadline:
-                    deadline = math.inf
-                    if self._jobs.poll(self._id).running:
-                        self._jobs.kill(self._id)
+                if time.monotonic() > deadline and self._jobs.poll(self._id).running:
+                    self.timed_out = True
+                    self._jobs.kill(self._id)
                 if size != (size := _size()):
                     with suppress(InputError):  # it has just ended
                         self._jobs.resize(self._id, *size)
