@@ -2,6 +2,7 @@
 
 import pytest
 
+from hermes_core import open_session
 from hermes_sdk import BackendError, SandboxGone, SnapshotInfo
 
 BACKENDS = ("modal",)
@@ -65,3 +66,20 @@ def test_a_sandbox_that_has_ended_cannot_be_saved(create, provider, service, tas
     service.vanish(task)
     with pytest.raises(SandboxGone):
         provider.create_snapshot(environment, "first")
+
+
+def test_a_later_session_and_two_forks_start_from_a_sessions_snapshot(cloud, machine, service):
+    cloud.configure(machine.home)
+    images = set(service.snapshots)
+    with open_session(fresh=True) as session:
+        session.run("mkdir ~/work && cd ~/work && echo base > file && export STAGE=ready")
+        saved = session.snapshot()
+        with session.fork() as first, session.fork() as second:
+            first.run("echo first >> file")
+            second.run("echo second >> file")
+            seen = [each.run("cat file").output for each in (session, first, second)]
+    assert seen == ["base\n", "base\nfirst\n", "base\nsecond\n"]
+    with open_session(snapshot=saved.id) as later:
+        assert later.run("cat file; echo $STAGE").output == "base\nready\n"
+    assert machine.hermes("snapshots", "remove", saved.id).returncode == 0
+    assert (service.boxes, set(service.snapshots)) == ([], images)
