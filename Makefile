@@ -4,11 +4,15 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PYTEST = $(BIN)/python -m pytest
 ENGINES = $(or $(HERMES_TEST_ENGINES_DIR),/var/tmp/hermes-terminal-engines)
+FRAMEWORKS = inspect-ai deepagents openai-agents harbor
+TEST_FRAMEWORKS = $(FRAMEWORKS:%=test-%)
+EXTRAS = server mcp modal daytona vercel
 
 # Without cached bytecode every start of the command line takes twice as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-old-bash test-newest test-lowest lint engines bench soak interop pins
+.PHONY: demo test test-old-bash test-newest test-lowest test-frameworks $(TEST_FRAMEWORKS)
+.PHONY: lint engines bench soak interop pins
 
 demo:
 	@PYTHON=$(PYTHON) scripts/demo
@@ -35,6 +39,16 @@ test-lowest: .venv-lowest/floors
 		tests/approval/test_classifier.py tests/config/test_variables.py tests/release/test_plugins.py \
 		$(patsubst %,tests/doors/test_%.py,gateway_guard gateway_sessions gateway_settings mcp setup shell) $(ARGS)
 
+test-frameworks: engines $(VENV)/ready
+	$(MAKE) --jobs 2 --output-sync --keep-going $(TEST_FRAMEWORKS)
+
+# Each framework has a virtualenv of its own, since their requirements may conflict.
+$(TEST_FRAMEWORKS): test-%: .venv-%/installed
+	.venv-$*/bin/mypy --cache-dir .venv-$*/mypy-cache --python-executable .venv-$*/bin/python \
+		$(wildcard $(addprefix hermes_core/adapters/$(subst -,_,$*),.py /*.py))
+	.venv-$*/bin/python -m pytest -o asyncio_mode=auto -o asyncio_default_fixture_loop_scope=function \
+		tests/frameworks/test_$(subst -,_,$*)*.py $(ARGS)
+
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -57,8 +71,14 @@ interop: $(VENV)/ready
 	$(BIN)/python -m tests.interop.run '$(REQUIREMENT)'
 
 pins: $(VENV)/ready
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 $(EXTRAS:%=--extra %) --group dev \
 		--no-header --no-annotate --upgrade pyproject.toml -o constraints.txt
+	$(MAKE) $(FRAMEWORKS:%=pins-%)
+
+pins-%: $(VENV)/ready
+	$(BIN)/uv pip compile --quiet --python-version $(if $(filter harbor,$*),3.13,3.11) --extra $* \
+		--group frameworks $(if $(filter deepagents,$*),--group deepagents) \
+		--no-header --no-annotate --upgrade pyproject.toml -o tests/frameworks/pins/$*.txt
 
 $(VENV)/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -66,6 +86,19 @@ $(VENV)/ready: pyproject.toml constraints.txt
 	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraints constraints.txt --group dev --editable '.[server,mcp,modal,daytona,vercel]'
 	touch $@
+
+.venv-%/installed: FRAMEWORK_PYTHON = $(BIN)/python
+.venv-harbor/installed: FRAMEWORK_PYTHON = .venv-python-3.13/bin/python
+.venv-harbor/installed: .venv-python-3.13/bin/python
+.venv-%/installed: tests/frameworks/pins/%.txt $(VENV)/ready
+	$(BIN)/uv venv --quiet --clear --python $(FRAMEWORK_PYTHON) $(@D)
+	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode \
+		--requirements tests/frameworks/pins/$*.txt --editable '.[$*]'
+	touch $@
+
+.venv-python-3.13/bin/python:
+	micromamba create -q -y -r .cache/mamba -p $(CURDIR)/.venv-python-3.13 \
+		--override-channels -c conda-forge python=3.13
 
 # The test tools come second, so that they raise no floor.
 .venv-lowest/floors: $(VENV)/ready
