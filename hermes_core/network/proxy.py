@@ -69,7 +69,8 @@ class _Peer:
 
 
 async def serve(connection: socket.socket, open_link: Open) -> None:
-    reader, writer = await asyncio.open_connection(sock=connection, limit=PIECE)
+    """It works on a copy of the socket, so that a caller who cancels it may close its own at once."""
+    reader, writer = await asyncio.open_connection(sock=connection.dup(), limit=PIECE)
     try:
         with suppress(OSError, h11.ProtocolError):
             async with asyncio.timeout(IDLE_SECONDS) as idle:

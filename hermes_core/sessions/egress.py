@@ -33,7 +33,7 @@ class Egress:
         self._told: set[str] = set()
 
     def prepare(self) -> None:
-        """Before each call. The port has ended if the sandbox's connection has."""
+        """The port has ended if the sandbox's connection has."""
         self._told.clear()
         if self._inlet and self._inlet.is_open:
             return

@@ -42,7 +42,7 @@ class ProviderScope:
     @property
     def offline(self) -> bool:
         """Whether sandboxes must have no network but their own loopback. See `Capability.NO_NETWORK`."""
-        return bool(self.terminal.get("network", "default") != "default")
+        return self.terminal.get("network") not in (None, "default")
 
     def state_dir(self, backend: str) -> Path:
         """A private host directory for what a backend keeps between processes, created on demand.

@@ -66,20 +66,23 @@ def test_a_port_is_exposed_listed_and_closed(gateway, machine):
     assert gateway.post(f"{session}/ports", json={"port": 70000}).status_code == 400
 
 
-def test_a_fresh_sandbox_with_its_own_image_and_settings_at_both_doors(machine):
-    box = Box(machine, "box_image: usual, container_memory: 1", session_isolated_when_nonpersistent=True)
+def test_a_fresh_sandbox_with_its_own_settings_at_both_doors(machine):
+    box = Box(machine, "container_memory: 1", session_isolated_when_nonpersistent=True)
     with serving_gateway(machine) as gateway:
-        session = gateway.open(fresh=True, image="own", settings={"terminal.container_memory": 64})
+        session = gateway.open(fresh=True, settings={"terminal.container_memory": 64})
         gateway.run(session, "true")
         gateway.delete(session)
-        assert gateway.post("/api/sessions", json={"fresh": True, "backend": "local"}).status_code == 501
-    options = ["--fresh", "--image", "own", "--setting", "terminal.container_memory=64"]
+        for impossible in ({"fresh": True, "backend": "local"}, {"image": "own"}):
+            assert gateway.post("/api/sessions", json=impossible).status_code == 501
+        assert "no snapshot" in gateway.post("/api/sessions", json={"snapshot": "gone"}).json()["detail"]
+    for command in (["run", "--image", "own", "true"], ["shell", "--image", "own"]):
+        assert "no images" in machine.hermes(*command).stderr
+    assert "no snapshot" in machine.hermes("run", "--snapshot", "gone", "true").stderr
+    options = ["--fresh", "--setting", "terminal.container_memory=64"]
     assert machine.hermes("run", *options, "true").returncode == 0
     assert machine.hermes("shell", *options, input="true\n").returncode == 0
     created = box.events("create")
-    assert [(each["image"], each["container_config"]["container_memory"]) for each in created] == [
-        ("own", 64)
-    ] * 3
+    assert [each["container_config"]["container_memory"] for each in created] == [64] * 3
     assert len({each["task_id"] for each in created}) == 3 and not box.disks()
 
 

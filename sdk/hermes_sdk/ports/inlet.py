@@ -83,12 +83,15 @@ class Inlet:
         self._carriers.add(carrier := Carrier(ours))
         if self._closing.is_set():
             carrier.abort()
-        serving = Task(partial(self._serve, theirs), "inlet", cancel=carrier.aborted)
+
+        def serve() -> None:
+            with theirs:
+                self._serve(theirs)
+
+        serving = Task(serve, "inlet", cancel=carrier.aborted)
         with suppress(Exception):  # the program in the sandbox sees its connection end
             carrier.carry(lambda: stream)
-        carrier.aborted.set()
         serving.finished.wait()
-        theirs.close()
         self._carriers.discard(carrier)
         return self._room.release()
 
