@@ -12,7 +12,7 @@ from hermes_core.server.errors import handle_errors
 from hermes_core.server.gateway import Gateway
 from hermes_core.server.guard import Access, Guard
 from hermes_core.server.models import Problem
-from hermes_core.server.routes import commands, files, jobs, ports, sessions, settings
+from hermes_core.server.routes import commands, files, jobs, ports, sessions, settings, snapshots
 
 _CONSOLE = Path(__file__).with_name("console")
 
@@ -30,7 +30,7 @@ def create_app(gateway: Gateway, access: Access) -> FastAPI:
         responses={"default": {"model": Problem, "description": "The cause and the remedy."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (sessions, commands, files, jobs, ports, settings):
+    for module in (sessions, commands, files, jobs, ports, snapshots, settings):
         api.include_router(module.router)
     app.include_router(api)
 

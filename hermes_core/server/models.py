@@ -1,6 +1,7 @@
 """The bodies of requests and responses, from which the OpenAPI description is made."""
 
 import base64
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -177,6 +178,15 @@ class JobText(Reply):
 
 class JobScreen(Reply):
     text: str
+
+
+class SnapshotState(Reply):
+    id: str
+    backend: str
+    image: str
+    cwd: str
+    created: datetime
+    left_out: list[str] = Field(description="What the sandbox had and the snapshot has not.")
 
 
 class Question(Reply):

@@ -7,6 +7,8 @@ from tests.doors.console import button, finish, sign_in
 from tests.support.doors import serving as serving_gateway
 from tests.support.machine import write
 from tests.support.network import site
+from tests.support.plugins import install_example
+from tests.support.processes import require_bwrap
 from tests.support.recording import Box
 
 LOGIN = (
@@ -122,3 +124,18 @@ def test_the_console_shows_why_a_typed_line_was_refused(page, gateway, machine):
     page.keyboard.press("Enter")
     expect(page.locator("#job-refusal")).to_contain_text("denied")
     expect(finish(page, "ls forbidden")).to_contain_text("No such file")
+
+
+def test_a_snapshot_is_taken_opened_listed_and_removed(machine):
+    require_bwrap()
+    install_example(machine, "acmebox")
+    with serving_gateway(machine) as gateway:
+        session = gateway.open(backend="acmebox", fresh=True)
+        gateway.run(session, "echo saved >note")
+        saved = gateway.post(f"{session}/snapshots").json()
+        other = gateway.open(snapshot=saved["id"])
+        assert gateway.run(other, "cat note")["output"] == "saved\n"
+        assert gateway.get("/api/snapshots").json() == [saved]
+        gateway.delete(other)
+        assert gateway.delete(f"/api/snapshots/{saved['id']}").status_code == 204
+        assert gateway.get("/api/snapshots").json() == []
