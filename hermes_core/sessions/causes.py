@@ -15,7 +15,7 @@ from hermes_sdk.shell.request import STOP_SECONDS, Request
 from hermes_sdk.shell.snippets import script, sh_command
 
 _SETTING = "terminal.container_memory"
-_SIGKILL = 137
+SIGKILL = 137
 _NO_LIMIT = 1 << 60
 
 _GET_A_TERMINAL = "start it as a job with a terminal (tty), and send that job input"
@@ -65,7 +65,7 @@ class Causes:
         else:
             said = to_text(result.stdout[-1000:] + result.stderr[-1000:])
         beside = isinstance(result, ExecResult)
-        killed = result.exit_code == _SIGKILL or (
+        killed = result.exit_code == SIGKILL or (
             (result.exit_code or "Killed" in said) and re.search(_KILLED, said)
         )
         if killed and not plan.on_host and (notice := self._memory(result.exit_code, plan, beside)):
@@ -73,11 +73,11 @@ class Causes:
         return _about_a_terminal(result, said, command.strip(), has_input)
 
     def of_job(self, job: JobInfo, plan: Plan) -> list[str]:
-        """The same at every look, since the sandbox is asked once."""
-        if job.exit_code != _SIGKILL or job.killed or plan.on_host:
+        """For a job that something else has killed. The sandbox is asked only once."""
+        if plan.on_host:
             return []
         if job.id not in self._of_jobs:
-            self._of_jobs.setdefault(job.id, self._memory(job.exit_code, plan, beside=True))
+            self._of_jobs.setdefault(job.id, self._memory(SIGKILL, plan, beside=True))
         return [notice] if (notice := self._of_jobs[job.id]) else []
 
     def _memory(self, exit_code: int, plan: Plan, beside: bool) -> str | None:
@@ -104,7 +104,7 @@ class Causes:
             if self._kills > before:
                 limit = int(found[2]) >> 20
                 return f"A process was killed at the sandbox's memory limit of {limit} MiB. {remedy}."
-        elif exit_code == _SIGKILL and has_limits and setting.value and setting.origin.layer != "default":
+        elif exit_code == SIGKILL and has_limits and setting.value and setting.origin.layer != "default":
             return (
                 "Exit code 137 means that the process was killed, perhaps for lack of memory: "
                 f"{_SETTING} is {setting.value} MiB. The sandbox does not tell."

@@ -35,7 +35,7 @@ def test_a_missing_newline_is_pointed_out(tools):
 
 
 def test_a_busy_program_gives_its_output_so_far_and_ctrl_c_stops_it(tools):
-    id = talking_to(tools, "read -r _; echo working; sleep 600")
+    id = talking_to(tools, """read -r _; exec perl -e 'print "working\n"; sleep 600'""")
     busy = tools.job_input(id, "\n", 0.1)
     assert busy.running and not busy.waiting_for_input
     assert tools.job_output(id, pattern="working", wait=50).matched == "working"
