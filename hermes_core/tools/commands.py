@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 from hermes_core.tools.base import Base
-from hermes_core.tools.text import shortened, split_at_omission
+from hermes_core.tools.text import MOST_TO_CLEAN, shortened
 from hermes_core.wire import well_formed
 from hermes_sdk import Result
-
-_MOST_TO_CLEAN = 1_000_000
+from hermes_sdk.shell.capture import OMISSION
 
 
 @dataclass
@@ -36,10 +35,10 @@ class CommandTools(Base):
         """
         limit = kept = self.max_output
         if not self._raw_output:  # redrawn lines must not use up the room
-            kept = max(limit, min(_MOST_TO_CLEAN, self.session.scope.get("terminal.max_output_bytes")))
+            kept = max(limit, min(MOST_TO_CLEAN, self.session.scope.get("terminal.max_output_bytes")))
         result = self.session.run(command, timeout, cwd, stdin, approve=self._approve, max_output=kept)
         if not self._raw_output:
-            parts = split_at_omission(result.output) if result.truncated else [result.output]
+            parts = OMISSION.split(result.output) if result.truncated else [result.output]
             parts[::2] = map(self._readable, parts[::2])
             output = shortened(parts, limit)
             result = replace(result, output=output, truncated=result.truncated or output != parts[0])

@@ -6,7 +6,7 @@ from typing import Literal
 
 from hermes_core.sessions.gate import Approval, ApprovalRequest
 from hermes_core.tools.base import Base, require_at_least
-from hermes_core.tools.text import draws_on_the_screen, unfinished_escape
+from hermes_core.tools.text import MOST_TO_CLEAN, draws_on_the_screen, unfinished_escape
 from hermes_core.wire import well_formed
 from hermes_sdk import CommandRefused, InputError
 from hermes_sdk.jobs import JobInfo
@@ -14,7 +14,6 @@ from hermes_sdk.jobs import JobInfo
 LONGEST_WAIT = 50
 """Seconds. Clients give up on a call after a minute."""
 _USUAL_WAIT = 30
-_MOST_TO_CLEAN = 1_000_000
 
 
 @dataclass
@@ -190,37 +189,34 @@ class JobTools(Base):
     def _job(self, job: JobInfo) -> Job:
         return Job(**vars(_state(job)), notices=self.notices(*job.notices))
 
-    def _progress(self, job: JobInfo, offset: int) -> JobProgress:
-        """Reads on while redrawn lines leave much of the page empty."""
-        limit, raw, output, end, notices = self.max_output, "", "", offset, list(job.notices)
+    def _page(self, job: JobInfo, offset: int, notices: list[str]) -> tuple[str, int]:
+        """The text as it was printed, and its end. It reads on while redrawn lines leave much room."""
+        limit, raw, size, end = self.max_output, "", 0, offset
         while True:
-            part = self.session.jobs.read(job.id, end, limit - len(output.encode()))
-            raw, notices, stalled, end = (
-                raw + part.text,
-                [*notices, *part.notices],
-                part.next_offset == end,
-                part.next_offset,
-            )
-            output = self._readable(raw)
-            if (
-                stalled
-                or end >= job.output_bytes
-                or len(output.encode()) > limit // 2
-                or len(raw) > _MOST_TO_CLEAN
-            ):
+            start, part = end, self.session.jobs.read(job.id, end, limit - size)
+            raw, end = raw + part.text, part.next_offset
+            notices += part.notices
+            if not start < end < job.output_bytes or len(raw) > MOST_TO_CLEAN:
                 break
-        more = end < job.output_bytes
-        half = "" if self._raw_output or not (more or job.running) else unfinished_escape(raw)
-        if half.isascii() and len(half) < end - offset:  # the next part brings it whole
-            output, end = self._readable(raw.removesuffix(half)), end - len(half)
+            if (size := len(self._readable(raw).encode())) > limit // 2:
+                break
+        goes_on = job.running or end < job.output_bytes
+        half = unfinished_escape(raw) if goes_on and not self._raw_output else ""
+        if half.isascii() and len(half) < end - offset:  # the next page brings it whole
+            return raw.removesuffix(half), end - len(half)
+        return raw, end
+
+    def _progress(self, job: JobInfo, offset: int) -> JobProgress:
+        notices = list(job.notices)
+        raw, end = self._page(job, offset, notices)
         self._seen[job.id] = max(self._seen.get(job.id, 0), end)
         screen = (
             self.session.jobs.screen(job.id) if job.tty and job.running and draws_on_the_screen(raw) else None
         )
         return JobProgress(
-            well_formed(output),
+            well_formed(self._readable(raw)),
             end,
-            more,
+            end < job.output_bytes,
             job.running,
             job.exit_code,
             job.waiting_for_input,

@@ -6,8 +6,8 @@ A terminal emulator would wrap and scroll at a fixed size. This keeps every line
 import re
 from collections import deque
 
-from hermes_sdk.shell.capture import OMISSION
-
+MOST_TO_CLEAN = 1_000_000
+"""Bytes for one result, which bounds the time that it takes."""
 _REACH = 200
 """How many lines up a program can still redraw."""
 _WIDEST = 300
@@ -47,7 +47,7 @@ def draws_on_the_screen(output: str) -> bool:
 
 
 def shortened(parts: list[str], limit: int) -> str:
-    """The start and the end, within `limit` bytes. `parts` is a text, split at the note of an omission."""
+    """The start and the end, within `limit` bytes. `parts` is a text, split by `OMISSION`."""
     omitted = sum(int(re.sub(r"\D", "", note)) for note in parts[1::2])
     texts = [part.encode() for part in parts[::2]]
     size = sum(map(len, texts))
@@ -57,10 +57,6 @@ def shortened(parts: list[str], limit: int) -> str:
     tail = texts[-1][max(0, len(texts[-1]) - limit // 2) :].decode("utf-8", "ignore")
     omitted += size - len(head.encode()) - len(tail.encode())
     return f"{head}\n[... {omitted} bytes omitted ...]\n{tail}"
-
-
-def split_at_omission(output: str) -> list[str]:
-    return OMISSION.split(output)
 
 
 class _Page:
