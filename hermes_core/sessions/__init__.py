@@ -2,7 +2,8 @@
 
 from hermes_core.sessions.gate import Approval, ApprovalRequest
 from hermes_core.sessions.jobs import JobBytes, JobOutput, SessionJobs
-from hermes_core.sessions.session import Session, open_session
+from hermes_core.sessions.opening import open_session
+from hermes_core.sessions.session import Session
 from hermes_sdk import ExecResult, Result
 
 __all__ = [

@@ -12,7 +12,8 @@ from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.file_calls import AnyPath
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.jobs import SessionJobs
-from hermes_core.sessions.session import Session, open_session
+from hermes_core.sessions.opening import open_session
+from hermes_core.sessions.session import Session
 from hermes_sdk import InputError, Traits
 from hermes_sdk.ports import ExposedPort
 from hermes_sdk.runtime.base import used_from_a_callback

@@ -1,7 +1,7 @@
 """Binds a provider to one scope. Sessions, doctor and the kit all see a backend through here."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Any
 
 from hermes_core.backends.settings import ASSIGNING, FORWARDING, container_config
 from hermes_core.config import Launch, Scope, examine, resolve
+from hermes_core.config.launch import copied
 from hermes_core.plugins import Catalog
 from hermes_core.policy import paths
 from hermes_core.policy.environment import MODEL_PROVIDER_KEYS, OWN_CREDENTIALS, child_environment
@@ -64,9 +65,24 @@ class Backend:
         return error
 
 
-def scope_of(profile: str | None, launch: Launch | None) -> Scope:
+def scope_of(
+    profile: str | None,
+    launch: Launch | None,
+    *,
+    backend: str | None = None,
+    overlay: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Scope:
+    """A caller's arguments add to its launch, or to this process's."""
     base = launch or Launch.capture()
-    return resolve(replace(base, profile=profile or base.profile))
+    chosen = replace(
+        base,
+        backend=backend or base.backend,
+        profile=profile or base.profile,
+        overlay={**base.overlay, **copied("overlay", overlay)},
+        settings={**base.settings, **copied("settings", settings)},
+    )
+    return resolve(chosen)
 
 
 def scope_with(scope: Scope, settings: dict[str, Any]) -> Scope:

@@ -3,15 +3,13 @@
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
 from shlex import quote
 from typing import Any
 
 from hermes_core.backends.builder import ImageBuilder
-from hermes_core.config import Launch, resolve
-from hermes_core.config.launch import copied
+from hermes_core.config import Launch
 from hermes_core.policy.identity import digest
-from hermes_core.sessions.backend import Notify, log_warning
+from hermes_core.sessions.backend import Notify, log_warning, scope_of
 from hermes_core.sessions.choices import Choices
 from hermes_core.sessions.file_calls import AnyPath
 from hermes_core.sessions.leases import SharedRecord
@@ -51,12 +49,8 @@ def build_image(
         ConfigError: The image is pinned.
         InputError: The Dockerfile is missing, or one of its steps failed.
     """
-    base, notify = launch or Launch.capture(), notify or log_warning
-    chosen = {**base.settings, **copied("settings", settings)}
-    scope = resolve(
-        replace(base, backend=backend or base.backend, profile=profile or base.profile, settings=chosen)
-    )
-    directory = (base.cwd / context).resolve()
+    scope, notify = scope_of(profile, launch, backend=backend, settings=settings), notify or log_warning
+    directory = (scope.launch.cwd / context).resolve()
     file = directory / (dockerfile or "Dockerfile")
     tag = digest(os.path.realpath(scope.home), directory, file)
     image = f"localhost/hermes-build:{tag}"
@@ -68,6 +62,7 @@ def build_image(
         with SharedRecord(scope.home / "terminal" / "builds" / tag).alone():
             _builder_of(plan).build_image(directory, file, image, use_cache=use_cache)
 
+    # First without the image, so that every other backend gives the same refusal.
     _builder_of(Plan.make(scope, tag, None, lambda warning: None, Choices()))
     operations = Operations(Plan.make(scope, tag, None, notify, Choices(image=image)), None, None, notify)
     try:

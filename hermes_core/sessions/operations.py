@@ -90,7 +90,8 @@ class Operations:
 
     def perform(self, operation: Operation, work: Callable[[Sandbox], T]) -> T:
         """Does work in the sandbox. Raises `Cancelled` if the caller gave up before there was a result."""
-        runs = operation.kind in ("command", "process")
+        # A snapshot takes the shell's turn too, but must not be repeated on an empty sandbox.
+        runs = operation.kind in ("command", "process") and not operation.name
 
         def begin(plan: Plan, sandbox: Sandbox) -> T:
             if self.reloader.outdates(plan):  # as while an image was pulled

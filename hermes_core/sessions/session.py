@@ -9,11 +9,10 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
-from hermes_core.config import Launch, Scope, resolve
-from hermes_core.config.launch import copied
+from hermes_core.config import Scope
 from hermes_core.policy import hints, paths
 from hermes_core.policy.approval import Verdict
-from hermes_core.sessions.backend import Notify, log_warning
+from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.choices import Choices
 from hermes_core.sessions.file_calls import AnyPath, FileCalls
 from hermes_core.sessions.gate import Approve
@@ -29,73 +28,6 @@ from hermes_sdk.shell.request import Input, Request
 if TYPE_CHECKING:
     from hermes_core.sessions.snapshots import Snapshot
     from hermes_sdk.ports import ExposedPort
-
-
-def open_session(
-    backend: str | None = None,
-    profile: str | None = None,
-    session_id: str | None = None,
-    cwd: AnyPath | None = None,
-    overlay: Mapping[str, Any] | None = None,
-    approve: Approve | None = None,
-    *,
-    notify: Notify | None = None,
-    launch: Launch | None = None,
-    fresh: bool = False,
-    image: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    snapshot: str | None = None,
-) -> "Session":
-    """Reads the settings as they are now. The sandbox is created on first use.
-
-    Args:
-        backend: The backend to use in place of the configured one. A pin refuses it.
-        profile: The profile whose settings apply.
-        session_id: Keeps the directory and the exports between processes.
-        cwd: Where the shell starts.
-        overlay: Settings that apply below config.yaml.
-        approve: Answers approval questions. Without it, a command that needs approval is refused.
-        notify: Gets warnings and progress, which otherwise go to the logger `hermes`.
-        launch: The variables and the directory to read settings with, in place of this process's.
-        fresh: Gives a sandbox that no other session shares. It lasts until `close`, which destroys it.
-        image: The image to use in place of the configured one. A pin refuses it.
-        settings: Settings that beat config.yaml, as dotted keys or nested mappings. A pin refuses them.
-        snapshot: A snapshot's id. The session is then fresh, on the snapshot's backend and image.
-    """
-    base = launch or Launch.capture(overlay=overlay)
-    merged = {**base.overlay, **(overlay or {})} if launch else base.overlay
-    launch = replace(
-        base,
-        backend=backend or base.backend,
-        profile=profile or base.profile,
-        overlay=merged,
-        settings={**base.settings, **copied("settings", settings)},
-    )
-    scope, start = resolve(launch), os.fspath(cwd) if cwd else None
-    choices = Choices(fresh, image)
-    if snapshot is not None:
-        from hermes_core.sessions.snapshots import StoredSnapshot
-
-        if image:
-            raise InputError("A snapshot brings its own image.", hint="Leave out one of them.")
-        choices = Choices(fresh=True, snapshot=StoredSnapshot.held(scope, snapshot))
-    return _opened(scope, session_id, start, approve, notify or log_warning, choices)
-
-
-def _opened(
-    scope: Scope,
-    session_id: str | None,
-    cwd: str | None,
-    approve: Approve | None,
-    notify: Notify,
-    choices: Choices,
-) -> "Session":
-    try:
-        return Session(scope, session_id, cwd, approve, notify, choices)
-    except BaseException:
-        if choices.snapshot:
-            choices.snapshot.release(notify)
-        raise
 
 
 class Session(FileCalls):
@@ -121,14 +53,20 @@ class Session(FileCalls):
         _choices: Choices | None = None,
     ) -> None:
         self.id = os.urandom(12).hex() if session_id is None else session_id
-        plan = Plan.make(scope, self.id, cwd, notify, _choices or Choices())
+        choices = _choices or Choices()
+        try:
+            plan = Plan.make(scope, self.id, cwd, notify, choices)
+        except BaseException:
+            if choices.snapshot:
+                choices.snapshot.release(notify)
+            raise
         self._stored = (
             None if session_id is None else cache(partial(StoredState, scope.home, session_id=self.id))
         )
         """By the backend's name."""
-        state = self._stored(plan.backend.name).load() if self._stored else None
-        if plan.choices.snapshot:
-            state = plan.choices.snapshot.state
+        state = choices.snapshot.state if choices.snapshot else None
+        if self._stored and not state:
+            state = self._stored(plan.backend.name).load()
         if state and cwd:
             state = replace(state, cwd=plan.start_directory, must_enter=True)
         self._approve = approve
@@ -317,7 +255,7 @@ class Session(FileCalls):
         from hermes_core.sessions.saving import take_snapshot
 
         choices = Choices(fresh=True, snapshot=take_snapshot(self._operations, cancel, for_a_fork=True))
-        return _opened(
+        return Session(
             self._operations.plan.scope, None, None, self._approve, self._operations.notify, choices
         )
 

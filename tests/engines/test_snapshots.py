@@ -28,9 +28,12 @@ from tests.support.processes import processes_with
 DEV = "test.local/dev:1"
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param(kind, marks=marks(kind), id=kind.name) for kind in (Docker, Podman)]
-)
+ENGINES = [pytest.param(kind, marks=marks(kind), id=kind.name) for kind in (Docker, Podman)]
+on_both = pytest.mark.parametrize("engine", ENGINES, indirect=True, scope="module")
+on_docker = pytest.mark.parametrize("engine", ENGINES[:1], indirect=True, scope="module")
+
+
+@pytest.fixture(scope="module")
 def engine(request):
     with running(request.param) as engine:
         yield engine
@@ -52,20 +55,15 @@ def left(engine):
     return lambda: listed() - before
 
 
-def on_docker_only(engine):
-    if engine.name != "docker":
-        pytest.skip("The core's part is the same on podman.")
-
-
+@on_docker
 def test_eight_forks_diverge_and_leave_nothing(user, engine, left):
-    on_docker_only(engine)
     with user.session(fresh=True) as session:
         eight_forks_diverge(session)
     assert not left()
 
 
+@on_docker
 def test_a_fresh_container_has_its_image_is_never_replaced_and_is_pruned_after_a_crash(user, engine, left):
-    on_docker_only(engine)
     user.set(container_persistent=True)
     with user.session(fresh=True) as session:
         session.run("true")
@@ -82,6 +80,7 @@ def test_a_fresh_container_has_its_image_is_never_replaced_and_is_pruned_after_a
 
 
 @pytest.mark.parametrize("extra", [[], ["--env=EXTRA=extra-8f3a1c9d", "--label=x=label-8f3a1c9d"]])
+@on_both
 def test_a_snapshot_has_no_credential_and_nothing_else_of_its_container(
     user, engine, machine, monkeypatch, left, extra
 ):
@@ -114,8 +113,8 @@ def test_a_snapshot_has_no_credential_and_nothing_else_of_its_container(
     assert not left()
 
 
+@on_docker
 def test_the_one_shot_engine_leaves_no_credential_in_the_files(user, engine, monkeypatch):
-    on_docker_only(engine)
     monkeypatch.setenv("HANDED", "handed-8f3a1c9d")
     user.set(docker_image=BUSYBOX, env_passthrough=["HANDED"])
     with user.session(fresh=True) as session, ThreadPoolExecutor() as pool:
@@ -129,6 +128,7 @@ def test_the_one_shot_engine_leaves_no_credential_in_the_files(user, engine, mon
         session.cancel()
 
 
+@on_both
 def test_a_snapshot_is_no_way_round_a_pinned_image(user, machine, left):
     with user.session(fresh=True, image=BUSYBOX) as session:
         saved = session.snapshot()
@@ -143,6 +143,7 @@ def test_a_snapshot_is_no_way_round_a_pinned_image(user, machine, left):
     assert not left()
 
 
+@on_both
 def test_builds_of_one_context_at_once_give_an_image_to_run(user, machine):
     user.set(docker_network=False)
     write(machine.work / "task" / "data", "copied\n")
@@ -154,6 +155,7 @@ def test_builds_of_one_context_at_once_give_an_image_to_run(user, machine):
         assert session.run("cat /data").output.split() == ["copied", "lo:"]
 
 
+@on_both
 def test_a_build_says_why_it_failed(user, machine, monkeypatch):
     user.set(docker_network=False)
     with pytest.raises(InputError, match="There is no Dockerfile"):
@@ -169,8 +171,8 @@ def test_a_build_says_why_it_failed(user, machine, monkeypatch):
         build_image(".")
 
 
+@on_docker
 def test_a_build_can_be_cancelled(user, engine, machine):
-    on_docker_only(engine)
     write(machine.work / "Dockerfile", f"FROM {BUSYBOX}\nRUN sleep 654")
     cancel = threading.Event()
     with ThreadPoolExecutor() as pool:

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -26,7 +28,7 @@ from hermes_core import (
 from hermes_core.config import PinnedError
 from hermes_sdk.host import remove_tree
 from tests.support.forks import eight_forks_diverge
-from tests.support.machine import wait_until, write
+from tests.support.machine import HERMES, REPO, wait_until, write
 from tests.support.plugins import install_example
 from tests.support.processes import require_bwrap
 
@@ -290,3 +292,24 @@ def test_an_async_session_saves_after_the_commands_before_it(stored):
                 return [(await each.run("ls")).output for each in (fork, other)]
 
     assert asyncio.run(work()) == ["made\n"] * 2 and len(stored()) == 2
+
+
+def test_the_examples_of_the_page_run(machine, stored, capsys):
+    page = (REPO / "docs" / "snapshots.md").read_text()
+    python, shell = (page.split(f"```{language}\n")[1].split("```")[0] for language in ("python", "sh"))
+    exec(python, {})
+    assert capsys.readouterr().out.split() == ["one", "ready"]
+    script = f'hermes() {{ {shlex.join(HERMES)} "$@"; }}\n{shell}'
+    environ = {**os.environ, "PYTHONPATH": str(machine.site)}
+    done = subprocess.run(["sh", "-ec", script], env=environ, capture_output=True, text=True)
+    assert done.stdout.startswith("one\n") and "Removed" in done.stdout, done.stderr
+    assert not stored()
+
+
+def test_a_lost_sandbox_is_not_saved_as_an_empty_one(machine, stored):
+    with open_session() as session:
+        session.run("touch work")
+        remove_tree(stored()[0])
+        with pytest.raises(BackendError):
+            session.snapshot()
+    assert list_snapshots() == []
