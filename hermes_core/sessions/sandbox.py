@@ -116,7 +116,7 @@ class Sandbox:
         self.environment = self._create()
         self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
         self._login = LoginPath(self.runtime)
-        self._causes = Causes(self.runtime)
+        self.causes = Causes(self.runtime)
         self._explained: set[str] = set()
         self._backends_own = dict(self.runtime.given)
         try:
@@ -154,7 +154,7 @@ class Sandbox:
         may_be_found = value.exit_code == _NOT_FOUND and _could_have_login_path(self.plan)
         if may_be_found and (hint := self._login.hint(said, beside=isinstance(value, ExecResult))):
             value.notices.append(hint)
-        value.notices.extend(self._causes.of(value, command, self.plan, has_input=has_input))
+        value.notices.extend(self.causes.of(value, command, self.plan, has_input=has_input))
         return value
 
     def fits(self, plan: Plan) -> bool:
