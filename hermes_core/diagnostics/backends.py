@@ -12,8 +12,8 @@ from hermes_core.diagnostics.findings import Finding
 from hermes_core.diagnostics.parallel import Late, ask_each
 from hermes_core.diagnostics.readiness import CHECK_SECONDS, assess, obstacle, probe
 from hermes_core.plugins import Catalog, PluginInfo, discover
-from hermes_core.policy.paths import runs_on_host
 from hermes_core.sessions.backend import Backend, bind_backend
+from hermes_core.sessions.choices import can_be_fresh
 from hermes_sdk import ConfigError, TerminalEnvironmentProvider
 from hermes_sdk.provider import declared_capabilities
 from hermes_sdk.traits import Traits
@@ -136,7 +136,7 @@ def _described(row: BackendRow, provider: TerminalEnvironmentProvider, traits: T
         row,
         traits=traits.as_dict(),
         capabilities=sorted(capability.value for capability in declared_capabilities(provider)),
-        fresh=traits.session_isolated_when_nonpersistent and not runs_on_host(traits),
+        fresh=can_be_fresh(traits),
         label=str(provider.display_name),
         description=str(provider.description),
         setup_instructions=_lines(provider.setup_instructions()),

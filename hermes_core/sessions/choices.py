@@ -16,13 +16,18 @@ from hermes_core.plugins import Catalog
 from hermes_core.policy import paths
 from hermes_core.policy.credentials import is_credential
 from hermes_core.sessions.backend import Backend
-from hermes_sdk import InputError, Unsupported
+from hermes_sdk import InputError, Traits, Unsupported
 
 if TYPE_CHECKING:
     from hermes_core.sessions.snapshots import StoredSnapshot
 
 _CHOSEN = (EXPLICIT, "--image", "--fresh", "--snapshot")
 _ISOLATION = "session_isolated_when_nonpersistent"
+
+
+def can_be_fresh(traits: Traits) -> bool:
+    declared = traits.session_isolated_when_nonpersistent and _ISOLATION not in " ".join(traits.problems)
+    return declared and not paths.runs_on_host(traits)
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,7 @@ class Choices:
         return scope
 
     def require_possible(self, backend: Backend, catalog: Catalog) -> None:
-        traits = backend.traits
-        declared = traits.session_isolated_when_nonpersistent and _ISOLATION not in " ".join(traits.problems)
-        if self.fresh and (paths.runs_on_host(traits) or not declared):
+        if self.fresh and not can_be_fresh(backend.traits):
             raise Unsupported(
                 f"The {backend.name} backend cannot give a session a fresh sandbox of its own.",
                 hint=f"Use one that declares {_ISOLATION}, such as docker.",
