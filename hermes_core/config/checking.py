@@ -8,6 +8,7 @@ from hermes_core.config.keys import (
     COMMAND_PATTERNS,
     SECTIONS,
     KeyPath,
+    WrongEntry,
     kind_of,
     split_key,
 )
@@ -30,7 +31,10 @@ def checked(path: KeyPath, value: Any, kind: Kind, origin: Origin, written: Any 
         return kind.read(value)
     except ValueError as error:
         key = ".".join(path)
-        shown = repr(masked(key, natural(value if written is None else written)))
+        quoted = value if written is None else written
+        if isinstance(error, WrongEntry) and str(error.args[0]) in str(quoted):
+            quoted = error.args[0]
+        shown = repr(masked(key, natural(quoted)))
         raise ConfigError(
             f"{origin}: {key} must be {kind.allowed}, not {shown[:80]}{'...' * (len(shown) > 80)}.",
             hint=_remedy(key, kind, origin),

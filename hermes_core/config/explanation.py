@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from hermes_core.config.keys import split_key
+from hermes_core.config.keys import DENY_LISTS, split_key
 from hermes_core.config.scope import Scope
 from hermes_core.config.secrets import MASK, masked
 from hermes_core.config.spelling import closest
@@ -50,9 +50,9 @@ def _about_setting(scope: Scope, path: tuple[str, ...]) -> list[Say]:
             says.append(Say(layer.name, str(layer.path or "")))
             continue
         wins = leaf.origin == winner.origin
-        if key == "approvals.deny" and winner.pinned and leaf.value:  # the two lists add up
+        if key in DENY_LISTS and winner.pinned and leaf.value:  # the two lists add up
             wins = set(leaf.value) <= set(winner.value)
-        value = plain(winner if wins and key != "approvals.deny" else leaf)
+        value = plain(winner if wins and key not in DENY_LISTS else leaf)
         says.append(Say(layer.name, leaf.origin.place, True, masked(key, value, secrets), wins))
     return says
 

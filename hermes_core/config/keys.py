@@ -18,6 +18,19 @@ def _directory(value: Any) -> str:
     return "" if text.strip() in (".", "auto", "cwd") else text
 
 
+class WrongEntry(ValueError):
+    """Its argument is the entry of a list that is at fault."""
+
+
+def _place(value: Any) -> str:
+    from hermes_core.config.hosts import Place
+
+    try:
+        return str(Place.parse(TEXT.read(value).strip(), wildcard=True))
+    except ValueError:
+        raise WrongEntry(value) from None
+
+
 _IMAGE = "nousresearch/hermes-sandbox:desktop"
 _MAX_SECONDS = 1_000_000_000  # beyond this, the system's timers overflow
 _BACKEND = matching("the name of a backend", re.compile(r"\w([\w.-]*\w)?", re.ASCII), lower=True)
@@ -26,6 +39,10 @@ _MEGABYTES = number("a whole number of MB, 0 or more", lambda n: n >= 0, as_type
 _TEXTS = list_of("a list of text, such as [a, b]", TEXT)
 _PLUGINS = list_of("a list of plugin names", TEXT, words=True)
 _VARIABLES = list_of("a list of variable names", matching("a name", VARIABLE_NAME), words=True)
+_PLACES = list_of(
+    "a list of which each entry is a host, *.host, host:port or an address", Kind("", _place), words=True
+)
+_NETWORK = one_of(["default", "none", "allowlist"], dict.fromkeys(("off", "false", "no"), "none"))
 # Hermes Agent's `smart` asks a model. There is none here, so a person is asked.
 _APPROVAL_MODE = one_of(["manual", "off"], {"smart": "manual", "false": "off", "no": "off"})
 
@@ -41,6 +58,9 @@ SETTINGS: dict[str, Setting] = {
     "terminal.env_passthrough": Setting(_VARIABLES, []),
     "terminal.shell_init_files": Setting(_TEXTS, []),
     "terminal.auto_source_bashrc": Setting(BOOLEAN, False),
+    "terminal.network": Setting(_NETWORK, "default"),
+    "terminal.network_allow": Setting(_PLACES, []),
+    "terminal.network_deny": Setting(_PLACES, []),
     "terminal.sandbox_dir": Setting(TEXT, ""),
     "terminal.container_cpu": Setting(
         number("a number of CPUs, 0 or more", lambda n: n >= 0, as_type=float), 1.0
@@ -86,6 +106,11 @@ SETTINGS: dict[str, Setting] = {
     "plugins.entries": Setting(MAPPING, {}),
 }
 SECTIONS = frozenset(key.partition(".")[0] for key in SETTINGS if "." in key)
+
+DENY_LISTS = ("approvals.deny", "terminal.network_deny")
+"""The user's entries are added to the administrator's, and a wrong one is never passed over."""
+
+NETWORK_KEYS = ("terminal.network", "terminal.network_allow", "terminal.network_deny")
 
 COMMAND_PATTERNS = (("approvals", "deny"), ("command_allowlist",))
 """These are compared with the text of commands, so a `${VAR}` in them is not a reference."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hermes_core.config.keys import VARIABLE_KEYS
+from hermes_core.config.keys import NETWORK_KEYS, VARIABLE_KEYS
 from hermes_core.config.launch import Launch
 from hermes_core.config.layers import Layer, variable_layer, yaml_layer
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, managed_dir
@@ -82,6 +82,8 @@ def load_managed(launch: Launch) -> Managed:
     def ease(problem: Problem) -> Problem:
         if strict:
             return problem.eased("refusal", "The managed directory is strict, so no command runs.")
+        if ".".join(problem.path) in NETWORK_KEYS:  # or else a slip would open the network
+            return problem.eased("refusal", "No command runs without the network rule.")
         return problem.eased("error", "THAT PART OF THE ADMINISTRATOR'S POLICY IS NOT IN FORCE.")
 
     env = load_env("managed", directory / ENV_FILE, launch.environ, {}, strict=strict)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_core.config.dotenv_file import require_within_limits, statements, with_variable
-from hermes_core.config.keys import SECTIONS, SETTINGS, VARIABLE_KEYS, KeyPath, kind_of, split_key
+from hermes_core.config.keys import DENY_LISTS, SECTIONS, SETTINGS, VARIABLE_KEYS, KeyPath, kind_of, split_key
 from hermes_core.config.layers import Layer, given_layer, variable_layer
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, LOCATION_VARIABLES
 from hermes_core.config.plugin_settings import Schema, check_setting
@@ -109,9 +109,7 @@ def _require_unpinned(scope: Scope, key: str, verb: str, shown: str | None = Non
     above = [leaf for size in range(len(path)) if isinstance(leaf := find(scope.pins, path[:size]), Leaf)]
     if pins := above + [leaf for _, leaf in leaves(find(scope.pins, path))]:
         hint = f"Rules that you write into {scope.home / CONFIG_FILE} are added to the administrator's."
-        raise PinnedError.about(
-            shown or key, pins[0].origin.path, verb=verb, hint=hint * (key == "approvals.deny")
-        )
+        raise PinnedError.about(shown or key, pins[0].origin.path, verb=verb, hint=hint * (key in DENY_LISTS))
 
 
 def _to_store(

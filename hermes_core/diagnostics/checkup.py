@@ -10,6 +10,7 @@ from hermes_core.diagnostics.managed import managed_findings
 from hermes_core.diagnostics.providers import NOT_CHECKED, backend_findings, backend_label, plugin_findings
 from hermes_core.diagnostics.settings import setting_findings
 from hermes_core.plugins import discover
+from hermes_core.sessions import network
 from hermes_sdk import HermesError
 
 _LIVE = "Live command"
@@ -32,6 +33,10 @@ def doctor(launch: Launch, *, live: bool = False) -> list[Finding]:
     if not any(problem.level in ("fatal", "refusal") for problem in scope.problems):
         choice = scope.leaf("terminal.backend")
         findings.append(Finding("ok", "Selected backend", f"{choice.value}, from {choice.origin}"))
+        if rule := network.described(scope):
+            findings.append(Finding("ok", "Network", f"{rule} From {scope.leaf(network.SETTING).origin}."))
+        elif idle := network.idle_lists(scope):
+            findings.append(Finding("warning", "Network", idle, "Set that, or remove the lists."))
         # A plugin's wrong setting also stops its backend, and once is enough to say so.
         said = {finding.detail for finding in findings if finding.level == "error"}
         findings += plugin_findings(catalog)

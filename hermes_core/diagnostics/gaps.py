@@ -26,6 +26,8 @@ KEYS = {
     "terminal.container_persistent": ("terminal.docker_persist_across_processes",),
     "terminal.docker_persist_across_processes": ("terminal.container_persistent",),
     "terminal.docker_network": ("terminal.docker_volumes",),  # the engine's socket can be mounted
+    "terminal.network_allow": ("terminal.network",),
+    "terminal.network_deny": ("terminal.network",),
     "terminal.vercel_image": ("terminal.vercel_runtime",),
     "terminal.auto_source_bashrc": ("terminal.shell_init_files",),
     "terminal.shell_init_files": ("terminal.auto_source_bashrc",),
@@ -56,6 +58,8 @@ def gap_findings(scope: Scope) -> Iterator[Finding]:
         if option := OPTIONS.get(key):
             detail = f"{key} is pinned, but a caller can undo it for one command with {option}."
             yield Finding("warning", _LABEL, detail, "No setting prevents that, so rely on it as a default.")
+    if "terminal.network" in pinned and scope.get("terminal.network") == "allowlist":
+        yield from _unpinned(scope, "terminal.network", ("terminal.network_allow",))
     if choice := next((key for key in _CHOICE if key in pinned), None):
         allowed = [scope.get(choice)] if choice == "terminal.backend" else scope.get(choice)
         yield from _unpinned(scope, choice, tuple(k for name in allowed for k in BACKEND_KEYS.get(name, ())))

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from hermes_core.config import Scope
 from hermes_core.policy.paths import runs_on_host
+from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend, starting_directory
-from hermes_sdk import ConfigError, TerminalEnvironmentProvider
+from hermes_sdk import ConfigError, TerminalEnvironmentProvider, Unsupported
 
 CHECK_SECONDS = 45.0  # unlike a probe, a check may go to the network
 
@@ -40,7 +41,7 @@ def probe(provider: TerminalEnvironmentProvider) -> tuple[str, str]:
 
 def assess(scope: Scope, backend: Backend, probed: tuple[str, str]) -> Readiness:
     """Adds the slow checks to a probe's answer."""
-    own = _directory_checks(scope, backend)
+    own = _network_checks(scope, backend) + _directory_checks(scope, backend)
     try:
         rows = backend.provider.doctor_checks()
         return Readiness(
@@ -67,9 +68,19 @@ def not_checked(scope: Scope, backend: Backend) -> str:
     unknown = ["whether a shell starts there"]
     if backend.traits.is_container:
         unknown = ["whether the image starts with its user, mounts and limits, and has a shell"]
+    if scope.get(network.SETTING) == "allowlist":
+        unknown.append("whether it has the stream and the perl that an allowlist needs")
     if cwd := scope.get("terminal.cwd"):
         unknown.append(f"whether it has terminal.cwd ({cwd})")
     return f"Only a real sandbox can show {', and '.join(unknown)}. `hermes doctor --live` starts one."
+
+
+def _network_checks(scope: Scope, backend: Backend) -> list[Check]:
+    try:
+        network.require_enforced(scope, backend)
+    except Unsupported as refusal:
+        return [(False, "Network rule", f"{refusal.message} {refusal.hint}")]
+    return []
 
 
 def _directory_checks(scope: Scope, backend: Backend) -> list[Check]:

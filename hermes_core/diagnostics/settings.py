@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hermes_core.config import Scope
-from hermes_core.config.keys import AGENT_KEYS, SETTINGS, is_ours
+from hermes_core.config.keys import AGENT_KEYS, DENY_LISTS, SETTINGS, is_ours
 from hermes_core.config.plugin_settings import plugin_tree, settings_path
 from hermes_core.config.secrets import masked
 from hermes_core.config.spelling import closest
@@ -94,7 +94,7 @@ def _shadowed(scope: Scope) -> Iterator[Finding]:
         for path, leaf in leaves(layer.tree):
             key = ".".join(path)
             # The resolver itself reports the overlay, and deny rules add up.
-            if find(scope.tree, path) is leaf or not leaf.origin.place or key == "approvals.deny":
+            if find(scope.tree, path) is leaf or not leaf.origin.place or key in DENY_LISTS:
                 continue
             if (winner := scope.leaf(key)).value != plain(leaf):
                 detail = f"{key} from {leaf.origin} is shadowed by {winner.origin}."

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes_sdk.agent.scope import AgentSettings
-from hermes_sdk.errors import BackendUnavailable, HermesError
-from hermes_sdk.provider import TerminalEnvironmentProvider, declared_capabilities
+from hermes_sdk.errors import BackendUnavailable, HermesError, Unsupported
+from hermes_sdk.provider import Capability, TerminalEnvironmentProvider, declared_capabilities
 from hermes_sdk.traits import Traits
 
 if TYPE_CHECKING:
@@ -32,6 +32,18 @@ def _member(name: str) -> property:
 def _start_of(provider: TerminalEnvironmentProvider) -> str | None:
     """To the agent, `.` is a directory of the host."""
     return "~" if provider.default_cwd == "." else provider.default_cwd
+
+
+def _require_network_rule(provider: TerminalEnvironmentProvider) -> None:
+    """The agent does not know the setting, and the proxy is the core's."""
+    rule = provider.scope.terminal.get("network")
+    if rule == "allowlist":
+        raise Unsupported("Hermes Agent cannot serve an allowlist.", hint="Set terminal.network to none.")
+    if provider.scope.offline and Capability.NO_NETWORK not in declared_capabilities(provider):
+        raise Unsupported(
+            f"terminal.network is {rule}, but the {provider.name} backend cannot switch its network off.",
+            hint="Use a backend that can, or set terminal.network to default.",
+        )
 
 
 class ProviderBridge:
@@ -69,7 +81,9 @@ class ProviderBridge:
 
     def probe(self) -> tuple[str, str]:
         try:
-            return self._bound().probe()
+            provider = self._bound()
+            _require_network_rule(provider)
+            return provider.probe()
         except HermesError as error:
             return "needs_setup", str(error)
 
@@ -99,6 +113,7 @@ class ProviderBridge:
 
         try:
             provider = self._bound()
+            _require_network_rule(provider)
             status, detail = provider.probe()
             if status != "ready":
                 raise BackendUnavailable(f"The {self.name} backend is not ready.", hint=detail)
@@ -111,7 +126,7 @@ class ProviderBridge:
                 provider.create_environment,
                 cwd=start,
                 timeout=timeout,
-                task_id=_task_id(scope.home, task_id),
+                task_id=_task_id(scope.home, f"{task_id} offline" if scope.offline else task_id),
                 image=image or scope.terminal.get(f"{self.name}_image") or "",
                 container_config=config,
             )
