@@ -60,6 +60,8 @@ def pinned_variables(scope: Scope, secret_keys: Collection[str], traits: Traits)
         entries = scope.get("terminal.docker_env").items()
         pinned |= {name: value for name, value in entries if f"terminal.docker_env.{name}" in scope.pinned}
     withheld = withheld_names(scope, secret_keys)
+    if scope.get("terminal.network") != "default":  # the administrator's proxy is then our proxy's upstream
+        withheld |= {name for name in pinned if name.upper() in _PROXIES}
     return without_automatic({name: value for name, value in pinned.items() if name not in withheld})
 
 
