@@ -24,7 +24,7 @@ def run_options(settings: Settings, *, without: Collection[str], engine: Engine)
             yield "--userns=keep-id"
     if not settings.user or settings.user.startswith("0:"):
         yield from (f"--cap-add={name}" for name in _CAPABILITIES)
-    if not settings.docker_network and ("network", "none") not in settings.options:
+    if not settings.has_network and ("network", "none") not in settings.options:
         yield "--network=none"
     if not settings.persistent:
         yield "--rm"

@@ -34,7 +34,7 @@ def build(client: Client, settings: Settings, context: Path, file: Path, name: s
 
 def _options(settings: Settings) -> list[str]:
     """A step of a build is a command too, so it gets no network that commands may not have."""
-    network = dict(settings.options).get("network", "") if settings.docker_network else "none"
+    network = dict(settings.options).get("network", "") if settings.has_network else "none"
     # BuildKit refuses a network of the user's own, which is right only where the administrator chose it.
     holds = network == "none" or (network and "terminal.docker_extra_args" in settings.scope.pinned)
     platform = [str(option) for option in settings.options if option.name == "platform"]

@@ -43,7 +43,7 @@ def refuse_conflicts(settings: Settings, pinned: Collection[str]) -> None:
             option.name == "label" and option.value.startswith("hermes-terminal.")
         ):
             raise _conflict(option, "would take over what the backend manages itself", "Remove it.")
-        if option == ("network", "none") and not settings.docker_network:
+        if option == ("network", "none") and not settings.has_network:
             continue
         for key in _keys_at_stake(option):
             if f"terminal.{key}" in pins:

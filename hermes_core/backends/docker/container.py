@@ -15,6 +15,7 @@ from hermes_core.backends.docker.conflicts import replaced_limits
 from hermes_core.backends.docker.engine import Engine
 from hermes_core.backends.docker.limits import NO_QUOTAS, unenforceable
 from hermes_core.backends.docker.mounts import hidden_places, mount_notices, refuse_mounts
+from hermes_core.backends.docker.offline import require_no_network
 from hermes_core.backends.docker.project import WORKSPACE
 from hermes_core.backends.docker.refusals import refusal, refuse_what_cannot_start
 from hermes_core.backends.docker.settings import Settings
@@ -166,6 +167,8 @@ class Container:
         )
 
     def _adopt(self, found: dict[str, Any]) -> None:
+        if self.settings.scope.offline:
+            require_no_network(found)
         self.id, config = found["Id"], found["Config"]
         hidden = config["Labels"].get(HIDDEN_LABEL)
         if hidden is None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_core.backends.docker.engine import Engine
+from hermes_core.backends.docker.options import Option
 from hermes_core.backends.docker.project import WORKSPACE, is_standard
 from hermes_core.backends.docker.settings import Settings
 from hermes_core.backends.engine.paths import host_path
@@ -35,13 +36,17 @@ def binds_of(settings: Settings) -> list[Bind]:
         if rest and source.startswith(("/", ".")):
             flags = tuple(",".join(rest[1:]).split(","))
             binds.append(Bind(host_path(source, settings.scope), rest[0], setting, flags))
-    for words in csv.reader(option.value for option in settings.options if option.name == "mount"):
-        fields = {key.lower(): value for key, _, value in (word.partition("=") for word in words)}
+    for fields in (mount_fields(option) for option in settings.options if option.name == "mount"):
         source = fields.get("source") or fields.get("src", "")
         target = fields.get("target") or fields.get("destination") or fields.get("dst")
         if fields.get("type") == "bind" and source and target:
             binds.append(Bind(host_path(source, settings.scope), target, extra, tuple(fields)))
     return binds
+
+
+def mount_fields(option: Option) -> dict[str, str]:
+    words = next(csv.reader(io.StringIO(option.value, newline="")), [])
+    return {key.lower(): value for key, _, value in (word.partition("=") for word in words)}
 
 
 def hidden_places(settings: Settings) -> dict[str, Path]:

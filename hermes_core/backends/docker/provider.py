@@ -18,6 +18,7 @@ from hermes_core.backends.docker.container import (
 )
 from hermes_core.backends.docker.environment import DockerEnvironment
 from hermes_core.backends.docker.limits import unenforceable
+from hermes_core.backends.docker.offline import refuse_ways_out
 from hermes_core.backends.docker.project import WORKSPACE
 from hermes_core.backends.docker.settings import Settings
 from hermes_core.backends.docker.snapshots import remove_image, save_container, source_of
@@ -32,13 +33,15 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
     is_remote = True
     is_container = True
     cache_path_base = "~/.hermes"
-    capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS})
+    capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS, Capability.NO_NETWORK})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
 
     @property
     def env_description(self) -> str:
         settings = Settings.of(self.scope)
+        if self.scope.offline:  # the core then tells the model the rule
+            return "a Docker container"
         with suppress(ConfigError):  # reported when a container is made
             if not settings.docker_network or ("network", "none") in settings.options:
                 return "a Docker container with no network"
@@ -106,6 +109,7 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
 
         def options() -> str:
             refuse_conflicts(settings, self.scope.pinned)
+            refuse_ways_out(Client(self.scope), settings)
             return "The container is isolated." if settings.isolated else "The container can reach the host."
 
         def image() -> str:
@@ -173,6 +177,7 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
         settings = Settings.of(self.scope, config or {}, {"docker_image": image} if image else {})
         refuse_conflicts(settings, self.scope.pinned)
         client = Client(self.scope)
+        refuse_ways_out(client, settings)
         source = source_of(client, snapshot, settings.docker_image) if snapshot else None
         container = Container(client, settings, task_id, source)
         container.open()

@@ -55,6 +55,10 @@ class Settings:
         return self.container_persistent and self.docker_persist_across_processes
 
     @property
+    def has_network(self) -> bool:
+        return self.docker_network and not self.scope.offline
+
+    @property
     def options(self) -> tuple[Option, ...]:
         return parse_options(self.docker_extra_args)
 
