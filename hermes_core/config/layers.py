@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from hermes_core.config.checking import TreeBuilder
 from hermes_core.config.keys import (
+    DENY_LISTS,
     SETTINGS,
     VARIABLE_KEYS,
     KeyPath,
@@ -21,7 +22,6 @@ from hermes_sdk import ConfigError
 from hermes_sdk._text import MAX_DEPTH
 
 EXPLICIT = "settings="
-_DENY = ("approvals", "deny")
 
 
 class Layer(NamedTuple):
@@ -63,7 +63,7 @@ def overruled(layer: Layer, tree: Tree) -> Iterator[tuple[KeyPath, Leaf]]:
     for path, leaf in leaves(layer.tree):
         branch = next(filter(None, (find(tree, path[:size]) for size in range(len(path), 0, -1))))
         _, winner = next(leaves(branch))
-        added_up = path == _DENY and set(leaf.value) <= set(winner.value)
+        added_up = ".".join(path) in DENY_LISTS and set(leaf.value) <= set(winner.value)
         if plain(branch) != plain(leaf) and not added_up:
             yield path, winner
 

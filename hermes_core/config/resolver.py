@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from pathlib import Path
 
+from hermes_core.config.keys import DENY_LISTS, split_key
 from hermes_core.config.launch import Launch
 from hermes_core.config.layers import (
     EXPLICIT,
@@ -33,7 +34,6 @@ from hermes_core.config.variables import Variable
 from hermes_sdk import ConfigError
 
 _BACKEND = ("terminal", "backend")
-_DENY = ("approvals", "deny")
 
 
 def resolve(launch: Launch) -> Scope:
@@ -115,11 +115,13 @@ def examine(launch: Launch, *, again: bool = False) -> Scope:
 
 def _with_all_deny_rules(tree: Tree, layers: Sequence[Layer]) -> Tree:
     """The administrator's rules do not replace the user's own, which could only make things less safe."""
-    found = [leaf for layer in layers if isinstance(leaf := find(layer.tree, _DENY), Leaf)]
-    if not found[-1].pinned:
-        return tree
-    rules = list(dict.fromkeys(found[-1].value + found[-2].value))
-    return merge(tree, nest(_DENY, found[-1]._replace(value=rules)))
+    for path in map(split_key, DENY_LISTS):
+        found = [leaf for layer in reversed(layers) if isinstance(leaf := find(layer.tree, path), Leaf)]
+        if found[0].pinned:
+            users = next(leaf for leaf in found if not leaf.pinned)
+            rules = [rule for leaf in found if leaf.pinned or leaf is users for rule in leaf.value]
+            tree = merge(tree, nest(path, found[0]._replace(value=list(dict.fromkeys(rules)))))
+    return tree
 
 
 def _layer_problems(layers: Sequence[Layer]) -> Iterator[Problem]:
@@ -128,7 +130,7 @@ def _layer_problems(layers: Sequence[Layer]) -> Iterator[Problem]:
         for problem in layer.problems:
             winners = [find(higher.tree, problem.path) for higher in layers[index + 1 :]]
             winner = next((leaf for leaf in reversed(winners) if isinstance(leaf, Leaf)), None)
-            must_be_right = layer.name in (EXPLICIT, "--backend") or problem.path == _DENY
+            must_be_right = layer.name in (EXPLICIT, "--backend") or ".".join(problem.path) in DENY_LISTS
             if winner and problem.level == "fatal" and not must_be_right:
                 yield problem.eased("warning", f"It loses to {winner.origin} anyway.")
             else:

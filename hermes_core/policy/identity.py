@@ -16,9 +16,19 @@ def profile_identity(installation: str, user: int, home: str) -> str:
 
 
 def task_id(
-    identity: str, session_id: str, traits: Traits, *, persistent: bool, image: str | None = None
+    identity: str,
+    session_id: str,
+    traits: Traits,
+    *,
+    persistent: bool,
+    image: str | None = None,
+    offline: bool = False,
 ) -> str:
-    """An `image` that the caller chose gets a sandbox of its own, which leaves the profile's as it is."""
+    """An `image` that the caller chose gets a sandbox of its own, which leaves the profile's as it is.
+
+    So does being `offline`: no backend can then resume one that has a network.
+    """
     parts = [session_id] if traits.session_isolated_when_nonpersistent and not persistent else []
     parts += ["image", image] if image else []
+    parts += ["offline", ""] if offline else []
     return f"{identity}-{digest(*parts, length=20)}" if parts else identity

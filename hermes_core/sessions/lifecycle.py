@@ -76,6 +76,7 @@ class Lifecycle:
     def adopt(self, plan: Plan, *, at_once: bool) -> None:
         """With `at_once`, a sandbox that does not fit the plan does not last until the next call."""
         self.plan, self._urgent = plan, self._urgent or at_once
+        self._follow_network_rule()
 
     def evict(self) -> None:
         """The sandbox is no longer allowed, and there is no plan for another."""
@@ -96,7 +97,7 @@ class Lifecycle:
                         "The settings changed to another sandbox meanwhile, so nothing ran.",
                         hint="Try again.",
                     )
-                sandbox.sync_cache()
+                sandbox.prepare()
                 return work(sandbox)
             finally:
                 self._leave()
@@ -133,6 +134,11 @@ class Lifecycle:
     @property
     def _is_fresh(self) -> bool:
         return self.plan.choices.fresh
+
+    def _follow_network_rule(self) -> None:
+        with self._counting:  # so that the newest plan is also the last to be followed
+            if (sandbox := self.sandbox) and sandbox.egress:
+                sandbox.egress.follow(self.plan)
 
     def _join(self, plan: Plan | None) -> Sandbox | None:
         if self.closed:
@@ -180,6 +186,7 @@ class Lifecycle:
                 self._state = None
             self.sandbox, self._last_plan = Sandbox(plan, self._state), plan
             self._last_used, self._interrupted = time.monotonic(), False
+            self._follow_network_rule()  # which may have changed meanwhile
             if self.closed:
                 self._end("")
             return self.sandbox
@@ -187,7 +194,7 @@ class Lifecycle:
     def _end_if_outdated(self) -> None:
         """Calls that are under way may finish, unless the administrator has ruled their backend out."""
         while (sandbox := self.sandbox) and (self.evicted or not sandbox.fits(self.plan)):
-            moved = sandbox.plan.backend.name != self.plan.backend.name
+            moved = sandbox.plan.place != self.plan.place
             if self.evicted or (self._urgent and moved) or self._claim():
                 self._end(f"{_FRESH_LOST} The settings rule it out." if self._is_fresh else _REPLACED)
             else:

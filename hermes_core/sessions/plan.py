@@ -10,6 +10,7 @@ from hermes_core.config import Scope
 from hermes_core.plugins import Catalog, discover
 from hermes_core.policy import environment, identity, paths
 from hermes_core.policy.approval import ApprovalPolicy
+from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments, starting_directory
 from hermes_core.sessions.choices import Choices, require_obeyed
 from hermes_core.sessions.storage import identity_of
@@ -23,6 +24,8 @@ _SESSION_KEYS = {
     "env_passthrough",
     "lifetime_seconds",
     "max_output_bytes",
+    "network_allow",
+    "network_deny",
     "timeout",
 }
 """Settings of `terminal` that a running sandbox does not depend on."""
@@ -53,6 +56,7 @@ class Plan:
         backend, audit = bind_backend(scope, catalog, notify=notify), None
         choices.require_possible(backend, catalog)
         require_obeyed(scope, backend)
+        network.require_enforced(scope, backend)
         if scope.get("audit.enabled"):
             from hermes_core.sessions.audit import AuditLog
 
@@ -76,12 +80,25 @@ class Plan:
         chosen = self.cwd or self.scope.get("terminal.cwd")
         return bool(chosen and starting_directory(self.backend, self.scope, self.cwd))
 
+    @property
+    def place(self) -> tuple[str, str]:
+        """When a pin changes this, not even a command that is under way may finish."""
+        return self.backend.name, self.scope.get(network.SETTING)
+
     @cached_property
     def task_id(self) -> str:
+        return self.task_id_when(offline=network.is_offline(self.scope))
+
+    def task_id_when(self, *, offline: bool) -> str:
         traits, choices = self.backend.traits, self.choices
         owner = choices.token if choices.fresh else self.session_id
         return identity.task_id(
-            identity_of(self.scope), owner, traits, persistent=self.persistent, image=choices.image
+            identity_of(self.scope),
+            owner,
+            traits,
+            persistent=self.persistent,
+            image=choices.image,
+            offline=offline,
         )
 
     @property
@@ -131,8 +148,8 @@ class Plan:
         backend, seen = self.backend, self.backend.provider_scope
         terminal = {key: backend.terminal.get(key) for key in read - _SESSION_KEYS}
         forwarded = [seen.secret(name) for key in FORWARDING for name in terminal.get(key) or ()]
-        place = terminal, forwarded, backend.mounted
-        return backend.name, backend.traits, seen.settings, None if self.on_host else place
+        inside = terminal, forwarded, backend.mounted
+        return self.place, backend.traits, seen.settings, None if self.on_host else inside
 
     def _warnings(self) -> list[str]:
         backend, scope = self.backend, self.scope
@@ -142,4 +159,6 @@ class Plan:
                 warnings.append(f"terminal.{key} names {name}, a backend's credential. No command gets it.")
         if overruled := self.against_pins(environment.passed_through(scope, backend.secret_keys)):
             warnings.append(pin_holds(overruled, "terminal.env_passthrough"))
+        if idle := network.idle_lists(scope):
+            warnings.append(idle)
         return warnings + self.choices.warnings(backend)

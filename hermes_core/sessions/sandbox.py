@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from hermes_core.config import PinnedError
 from hermes_core.policy import paths
+from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend
 from hermes_core.sessions.causes import Causes
 from hermes_core.sessions.choices import recorded_settings
@@ -43,6 +44,7 @@ from hermes_sdk.shell.snippets import return_to_directory
 from hermes_sdk.shell.state import ShellState, differences, export_statements
 
 if TYPE_CHECKING:
+    from hermes_core.sessions.egress import Egress
     from hermes_core.sessions.snapshots import StoredSnapshot
 
 T = TypeVar("T")
@@ -96,6 +98,11 @@ def _uninherited_pins(plan: Plan) -> dict[str, str]:
     return {k: pin for k, pin in pins.items() if k not in inherited and not k.startswith("TERMINAL_")}
 
 
+def _has_a_twin(plan: Plan) -> bool:
+    other = plan.task_id_when(offline=not network.is_offline(plan.scope))
+    return bool(Lease(plan.scope.home, plan.backend.name, other).record())
+
+
 def _wants_login_path(plan: Plan) -> bool:
     return bool(plan.scope.get(LOGIN_SETTING)) and "PATH" not in plan.pinned_variables
 
@@ -111,6 +118,7 @@ class Sandbox:
         self.ended = threading.Event()
         self._lease = None if plan.on_host else Lease(plan.scope.home, plan.backend.name, plan.task_id)
         self._sync: Callable[[], None] | None = None
+        self.egress: Egress | None = None
         self.owner = self._lease.directory.name if self._lease else "host"
         """What the files of its jobs are named after."""
         self.environment = self._create()
@@ -128,7 +136,10 @@ class Sandbox:
                 self.close()
             raise
 
-    def sync_cache(self) -> None:
+    def prepare(self) -> None:
+        """Before each call."""
+        if self.egress:
+            self.egress.prepare()
         if self._sync:
             try:
                 self._sync()
@@ -183,6 +194,8 @@ class Sandbox:
     def close(self) -> None:
         with self.plan.backend.errors("clean up"), ExitStack() as stack:
             stack.callback(self.ended.set)
+            if self.egress:
+                self.egress.close()
             self._release()
 
     def _create(self) -> ShellEnvironment:
@@ -206,6 +219,11 @@ class Sandbox:
                 raise
             if crashed and environment.can_disconnect:
                 tidy_after_a_crash(environment, lease)
+            if plan.persistent and not earlier and _has_a_twin(plan):
+                environment.notice(
+                    f"This is a new sandbox. The kept one was made under another {network.SETTING}, "
+                    "and has its files again when that is set back."
+                )
             return environment
 
     def _release(self) -> None:
@@ -232,6 +250,11 @@ class Sandbox:
         init_files = [] if state and state.script else plan.scope.get("terminal.shell_init_files")
         if state:
             environment.restore(replace(state, exports={}) if init_files else state)
+        if plan.scope.get(network.SETTING) == "allowlist":
+            from hermes_core.sessions.egress import Egress
+
+            self.egress = Egress(plan, self.runtime)
+            self.egress.prepare()
         if directory := paths.cache_directory(plan.backend.traits):
             from hermes_sdk.sync import DirectorySync
 
@@ -292,4 +315,4 @@ class Sandbox:
                 "on a command line, which other users can read.",
                 hint="Remove that from terminal.env_passthrough, or use a backend that takes stdin.",
             )
-        self.environment.inject(variables)
+        self.environment.inject({**variables, **(self.egress.variables if self.egress else {})})

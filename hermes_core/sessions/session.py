@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from hermes_core.config import Scope
 from hermes_core.policy import hints, paths
 from hermes_core.policy.approval import Verdict
+from hermes_core.sessions import network
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.choices import Choices
 from hermes_core.sessions.file_calls import AnyPath, FileCalls
@@ -294,9 +295,10 @@ class Session(FileCalls):
         backend = self._operations.plan_in_force.backend
         with backend.errors("describe itself"):
             place = backend.provider.env_description
-        return hints.prompt_hints(
+        text = hints.prompt_hints(
             backend.name, place, self.traits, self.cwd, lambda: host_facts(backend.provider_scope)
         )
+        return f"{text}\n{network.described(self.scope)}".rstrip()
 
     def mask(self, text: str) -> str:
         """Hides the values of credentials, as in a command's output.

@@ -51,10 +51,12 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
     strip_env_keys = frozenset({"ACMEBOX_TOKEN"})
     session_isolated_when_nonpersistent = True
     # No Capability.PARALLEL: each bwrap is a new sandbox, so the SDK must keep to one stream.
-    capabilities = frozenset({Capability.SNAPSHOTS})
+    capabilities = frozenset({Capability.SNAPSHOTS, Capability.NO_NETWORK})
 
     @property
     def env_description(self) -> str:
+        if self.scope.offline:  # the core then tells the model the rule
+            return "a bubblewrap sandbox"
         network = "the host's network" if self.scope.settings.get("network", False) else "no network"
         return f"a bubblewrap sandbox with {network}"
 
@@ -130,7 +132,7 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
         return self.scope.state_dir(self.name) / f"box-{quote(task_id, safe='')}"
 
     def _bwrap(self) -> list[str]:
-        network = self.scope.settings.get("network", False)
+        network = self.scope.settings.get("network", False) and not self.scope.offline
         argv = [
             "bwrap",
             "--unshare-all",
@@ -144,7 +146,7 @@ class AcmeboxProvider(TerminalEnvironmentProvider):
         argv += ["--setenv", "LANG", "C.UTF-8", "--proc", "/proc", "--dev", "/dev"]
         for place in IN_MEMORY:
             argv += ["--tmpfs", place]
-        for path in filter(os.path.exists, SYSTEM + NETWORK if network else SYSTEM):
+        for path in filter(os.path.exists, SYSTEM + NETWORK if network or self.scope.offline else SYSTEM):
             argv += ["--ro-bind", path, path]
         return [*argv, "--share-net"] if network else argv
 
