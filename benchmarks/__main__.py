@@ -4,16 +4,20 @@ import argparse
 import subprocess
 import sys
 
-from benchmarks import policy, scale, shells, startup
+from benchmarks import policy, scale, shells, startup, terminals, waiting
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", help="shells, policy, startup, scale, engines; all by default")
+parser.add_argument(
+    "parts", nargs="*", help="shells, policy, terminals, waiting, startup, scale, engines; all by default"
+)
 parser.add_argument("--no-peers", action="store_true", help="leave out hermes-agent and SWE-ReX")
 arguments = parser.parse_args()
 
 PARTS = {
     "shells": lambda: shells.main(peers=not arguments.no_peers),
     "policy": policy.main,
+    "terminals": terminals.main,
+    "waiting": waiting.main,
     "startup": startup.main,
     "scale": scale.main,
     "engines": lambda: subprocess.run([sys.executable, "-m", "benchmarks.engines"], check=True),

@@ -20,11 +20,13 @@ from unittest.mock import patch
 
 import yaml
 
+from benchmarks.terminals import repl
 from hermes_core import open_session
 from hermes_core.sessions import Session
 from tests.support.engines.daemon import Daemon
 from tests.support.engines.engines import DEBIAN, Docker, Kubernetes, Sshd
 from tests.support.engines.requirements import missing, refused
+from tests.support.engines.workbench import WorkbenchDocker
 from tests.support.machine import Machine, wait_until
 from tests.support.plugins import install_example
 
@@ -63,7 +65,11 @@ def milliseconds(action: Callable[[], str]) -> float:
     return elapsed * 1000
 
 
-def compare(session: Session, rival: str, argv: list[str], target: int) -> Row:
+def echo(session: Session) -> Callable[[], str]:
+    return lambda: session.run("echo hi").output
+
+
+def compare(say_hi: Callable[[], str], rival: str, argv: list[str], target: int) -> Row:
     """The two take turns, so that both meet the same load."""
     ours, theirs = [], []
     for _ in range(ROUNDS):
@@ -72,7 +78,7 @@ def compare(session: Session, rival: str, argv: list[str], target: int) -> Row:
                 lambda: subprocess.check_output([*argv, "echo", "hi"], stdin=subprocess.DEVNULL, text=True)
             )
         )
-        ours += [milliseconds(lambda: session.run("echo hi").output) for _ in range(WARM_COMMANDS_PER_ROUND)]
+        ours += [milliseconds(say_hi) for _ in range(WARM_COMMANDS_PER_ROUND)]
     warm, plain = statistics.median(ours), statistics.median(theirs)
     return {"against": rival, "warm_ms": warm, "against_ms": plain, "ratio": plain / warm, "target": target}
 
@@ -80,7 +86,13 @@ def compare(session: Session, rival: str, argv: list[str], target: int) -> Row:
 def on_docker(docker: Docker) -> Iterator[Row]:
     with open_session() as session:
         container = session.run("echo $HOSTNAME").output.strip()
-        yield compare(session, "docker exec", ["docker", "exec", container], target=50)
+        yield compare(echo(session), "docker exec", ["docker", "exec", container], target=50)
+
+
+def in_a_terminal(docker: Docker) -> Iterator[Row]:
+    with open_session() as session:
+        argv = ["docker", "exec", session.run("echo $HOSTNAME").output.strip()]
+        yield compare(repl(session, "python3"), "docker exec, against a line to a REPL", argv, target=1)
 
 
 def on_ssh(sshd: Sshd) -> Iterator[Row]:
@@ -90,7 +102,7 @@ def on_ssh(sshd: Sshd) -> Iterator[Row]:
         try:
             wait_until(control.exists)
             session.run("true")
-            yield compare(session, "multiplexed ssh", [*ssh, "agent@127.0.0.1"], target=5)
+            yield compare(echo(session), "multiplexed ssh", [*ssh, "agent@127.0.0.1"], target=5)
         finally:
             master.terminate()
 
@@ -104,7 +116,7 @@ def on_kubernetes(kubectl: Kubernetes) -> Iterator[Row]:
             milliseconds(lambda: session.run("echo hi").output)
 
     with open_session() as session:
-        yield compare(session, "kubectl exec", ["kubectl", "exec", pod_of(session), "--"], target=50)
+        yield compare(echo(session), "kubectl exec", ["kubectl", "exec", pod_of(session), "--"], target=50)
     with ExitStack() as stack, ThreadPoolExecutor(PODS) as pool:
         sessions = [stack.enter_context(open_session(notify=lambda text: None)) for _ in range(PODS)]
         began = time.perf_counter()
@@ -126,7 +138,13 @@ def describe(row: Row) -> str:
 
 
 def measure() -> Iterator[Row]:
-    for kind, trial in ((Docker, on_docker), (Sshd, on_ssh), (Kubernetes, on_kubernetes)):
+    trials = (
+        (Docker, on_docker),
+        (WorkbenchDocker, in_a_terminal),
+        (Sshd, on_ssh),
+        (Kubernetes, on_kubernetes),
+    )
+    for kind, trial in trials:
         if reason := missing(kind.programs, kind.built) or refused(kind.kernel_features):
             yield {"engine": kind.name, "skipped": reason}
             continue

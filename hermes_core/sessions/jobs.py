@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -15,11 +14,13 @@ from hermes_core.policy.masking import MASKED
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.job_view import JobView
 from hermes_core.sessions.operations import Operation, Operations
+from hermes_core.sessions.plan import Plan
 from hermes_sdk._waiting import Holding, cancel_of
 from hermes_sdk.jobs import JobInfo
+from hermes_sdk.jobs.conditions import Condition, Until
 from hermes_sdk.jobs.job import Job
 from hermes_sdk.jobs.line import Size
-from hermes_sdk.jobs.table import Until, encoded
+from hermes_sdk.jobs.table import encoded
 from hermes_sdk.shell.request import Request
 
 if TYPE_CHECKING:
@@ -141,11 +142,14 @@ class SessionJobs:
                 after the last write.
             cancel: Setting it ends this call with `Cancelled`. The job runs on.
         """
-        operation = Operation("visit", "wait for a job", cancel_of(cancel))
-        wait = partial(
-            self._table.wait_with, id, timeout, until, pattern, offset, self._operations.lifecycle.visit
+
+        def wait(plan: Plan) -> JobInfo:
+            condition = Condition(self._table.job(id), timeout, until, pattern, offset, plan.backend.mask)
+            return self._table.wait_with(condition, self._operations.lifecycle.visit)
+
+        return self._masked(
+            self._operations.attend(Operation("visit", "wait for a job", cancel_of(cancel)), wait)
         )
-        return self._masked(self._operations.attend(operation, lambda plan: wait(plan.backend.mask)))
 
     def write(
         self,

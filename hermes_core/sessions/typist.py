@@ -18,9 +18,9 @@ from hermes_core.sessions.gate import Admission, Approve
 from hermes_core.sessions.operations import Operations
 from hermes_sdk import CommandRefused, ConfigError, HermesError
 from hermes_sdk.jobs import JobInfo
+from hermes_sdk.jobs.conditions import visible
 from hermes_sdk.jobs.job import Job
 from hermes_sdk.jobs.line import Sight
-from hermes_sdk.jobs.search import visible
 from hermes_sdk.shell.quoting import to_bytes, to_text
 
 HIDDEN = "[not recorded: echo was off, or the prompt asked for a secret]"

@@ -113,9 +113,9 @@ def test_a_sandbox_with_nothing_to_make_a_terminal_says_what_to_install(jobs, sa
 @both_kinds
 def test_a_terminal_job_has_the_shells_state_and_a_real_editor(jobs, environment):
     environment.execute("alias hi='echo alias'; greet() { echo \"$plain $1\"; }; plain=1; export SHELL=/own")
-    command = 'hi; greet "$Y"; echo "$TERM [$EDITOR$PAGER] $SHELL"; env | grep -ci "hermes_[pl]\\|BADLANG"'
-    job = jobs.wait(jobs.start(command, tty=True, env={"Y": "2", "LC_ALL": "xx_YY"}).id, 60)
-    assert jobs.read(job.id).endswith(b"alias\r\n1 2\r\nxterm-256color [] /own\r\n0\r\n")
+    command = 'hi; greet "$Y"; echo "$TERM [$EDITOR$PAGER] $SHELL"; env | grep -i "^_*hermes_[plo]\\|^PERL"'
+    job = jobs.wait(jobs.start(command, tty=True, env={"Y": "2", "LC_ALL": "xx_YY", "PERL5OPT": "-w"}).id, 60)
+    assert jobs.read(job.id).endswith(b"alias\r\n1 2\r\nxterm-256color [] /own\r\nPERL5OPT=-w\r\n")
     assert b"perl" not in jobs.read(job.id)
 
 
@@ -180,6 +180,12 @@ def test_a_pattern_matches_earlier_output_but_none_from_before_the_last_write(jo
     assert jobs.wait(job.id, 60, pattern=r"on \d", offset=0).matched == "on 1"
     missed = jobs.wait(job.id, 0.1, pattern="on 1")
     assert missed.running and missed.matched is None
+
+
+@with_a_keeper
+def test_a_pattern_is_found_at_the_end_of_a_long_line_and_not_where_that_was_divided(jobs):
+    job = jobs.wait(jobs.start("head -c 1500000 /dev/zero | tr '\\0' x; echo y").id, 60)
+    assert jobs.wait(job.id, 60, pattern=r"x[xy]$").matched == "xy"
 
 
 @with_a_keeper

@@ -105,7 +105,8 @@ class JobDirectory:
         files = f"{path}/{job_id}"
         code = launch.with_fifo(environment, self._means, setup, size, files)
         process = self.start(job_id, code, cwd, env, launch.open_fifos(files))
-        return process, fifo.FifoLine(environment, files, bool(size))
+        notice = launch.caveat(environment, self._means) if size else ""
+        return process, fifo.FifoLine(environment, files, bool(size), notice)
 
     def report(self, processes: Iterable[Process]) -> list[list[str]]:
         """For each: the id, the exit code or `running` or `lost`, where its log gave out, and its size."""

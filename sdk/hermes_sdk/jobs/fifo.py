@@ -28,7 +28,8 @@ class FifoLine:
 
     is_live = False
 
-    def __init__(self, environment: ShellEnvironment, files: str, tty: bool) -> None:
+    def __init__(self, environment: ShellEnvironment, files: str, tty: bool, notice: str) -> None:
+        self.notice = notice
         self._environment = environment
         self._files = files
         self._tty = tty
@@ -84,7 +85,7 @@ class FifoLine:
         readers = [name for state, channel, name, *_ in processes if _READING.fullmatch(channel)]
         # Without /proc, a prompt is all that there is to go by.
         prompts = not processes and size > 0 and facts["last"] == ["0"]
-        asleep = not any(state in "RD" for state, *_ in processes)
+        asleep = "relaying" not in facts and not any(state in "RD" for state, *_ in processes)
         if not (asleep and (readers or prompts or hides or "-icanon" in modes)):
             self._quiet = None
         elif not self._quiet or self._quiet[0] != size:

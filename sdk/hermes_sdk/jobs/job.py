@@ -69,6 +69,7 @@ class Job:
         """Each size of its terminal that no screen has taken yet, with the offset from which it held."""
         self.companion: Any = None
         """What a session keeps for it."""
+        self._writes = 0
         self._lost_from: int | None = None
         self.lock = threading.Lock()
 
@@ -78,12 +79,14 @@ class Job:
 
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         """Asks whatever holds its input. None where only the job's files can tell."""
-        line = self.line
+        line, writes = self.line, self._writes
         if sight := line.look(until, offset, seconds) if line else None:
             with self.lock:
                 if self.line:
                     size = max(sight.output_bytes, self.info.output_bytes)
-                    self.info = replace(self.info, output_bytes=size, waiting_for_input=sight.waiting)
+                    # What one thread saw before another's write says nothing about now.
+                    waiting = sight.waiting and writes == self._writes
+                    self.info = replace(self.info, output_bytes=size, waiting_for_input=waiting)
             self._note_loss(sight.lost_from)
         return sight
 
@@ -114,7 +117,9 @@ class Job:
         with Holding(self.writing):
             if (before := self.open_line().write(data)) is None:
                 raise self.has_ended()
-            self.written_at = before
+            with self.lock:
+                self.written_at, self._writes = before, self._writes + 1
+                self.info = replace(self.info, waiting_for_input=False)
         return replace(self.info, output_bytes=before, waiting_for_input=False)
 
     def gap(self) -> range:

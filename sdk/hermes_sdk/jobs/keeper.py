@@ -25,13 +25,23 @@ from hermes_sdk.shell.stream import StreamEnded
 
 _LONGEST_READ = 1 << 20
 _IDLE_LINKS = 3
+_PERL_SETTINGS = {"PERL5OPT": "", "PERLIO": "", "PERL_UNICODE": "0", "PERL_BADLANG": "0"}
+"""The user's own values are meant for the job, so they are set aside while our perl starts."""
+_RUN = (
+    "for (map { /^HERMES_OWN_(.*)/ } keys %ENV) "
+    '{ delete($ENV{"HERMES_OWN_$_"}) =~ /^=(.*)/s ? $ENV{$_} = $1 : delete $ENV{$_} } '
+    "eval delete $ENV{HERMES_PROGRAM}; die $@ if $@"
+)
 
 
 def perl_command(perl: str, *scripts: str) -> str:
     """Shell code that runs the scripts. They travel in a variable, so that `ps` and `pkill -f` miss them."""
     program = quote("".join(map(script, scripts)))
-    run = quote("eval delete $ENV{HERMES_PROGRAM}; die $@ if $@")
-    return f"PERL_BADLANG=${{PERL_BADLANG-}} HERMES_PROGRAM={program} \\exec {quote(perl)} -e {run}"
+    aside = " ".join(
+        f"HERMES_OWN_{name}=${{{name}+=}}${{{name}-}} {name}={value}"
+        for name, value in _PERL_SETTINGS.items()
+    )
+    return f"{aside} HERMES_PROGRAM={program} \\exec {quote(perl)} -e {quote(_RUN)}"
 
 
 class _Answer(NamedTuple):
@@ -42,6 +52,8 @@ class _Answer(NamedTuple):
 
 class KeeperLine:
     """Below a multiplexer, links to the keeper stay open. Elsewhere each request is a process."""
+
+    notice = ""
 
     def __init__(self, environment: ShellEnvironment, perl: str, place: str, pid: str) -> None:
         """`place` is the directory and the job's id, as shell words."""

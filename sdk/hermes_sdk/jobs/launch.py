@@ -16,7 +16,7 @@ from hermes_sdk.shell.state import export_statements
 from hermes_sdk.shell.unattended import with_terminal
 
 _SURVEY = """
-perl -MPOSIX -MSocket -MFcntl -MErrno -e 'exit($^O ne "linux")' 2>/dev/null && command -v perl || echo
+PERL5OPT= perl -MPOSIX -MSocket -MFcntl -MErrno -e 'exit($^O ne "linux")' 2>/dev/null && command -v perl || echo
 script -V 2>/dev/null </dev/null | grep -q util-linux && command -v script || echo
 env --default-signal=INT true 2>/dev/null && echo "$(command -v env) --default-signal" || echo
 [ -c /dev/ptmx ] && (: <>/dev/ptmx) 2>/dev/null && echo yes || echo
@@ -93,6 +93,15 @@ def setup_for(environment: ShellEnvironment, command: str, env: Mapping[str, str
         code += f"{_SURVIVE_CTRL_C}\\command unset -v LINES COLUMNS\n"
         env = {"TERM": "xterm-256color", **env}
     return f"{code}{export_statements(env)}{with_terminal() * tty}__hermes_job={quote(command)}"
+
+
+def caveat(environment: ShellEnvironment, means: Means) -> str:
+    """A shell has what it starts with `&` ignore SIGINT, and neither it nor `script` can undo that."""
+    if means.with_default_signals or getattr(environment, "on_host", False):
+        return ""
+    return (
+        "Ctrl-C may not stop a program here: the sandbox has neither perl nor GNU env. Kill the job instead."
+    )
 
 
 def _terminal_for(environment: ShellEnvironment, means: Means, command: str) -> str:

@@ -47,6 +47,8 @@ class Sight(NamedTuple):
 class Line(Protocol):
     """None or False from any of these means that the job has ended, or is about to."""
 
+    notice: str
+    """What it cannot do, if anything."""
     is_live: bool
     """Whether `look` itself waits, and answers only while the job runs."""
 

@@ -1,31 +1,26 @@
 """What the host knows of each job."""
 
 import builtins
-import math
 import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal, get_args
 
 from hermes_sdk._waiting import Holding, Waiting, current_cancel, pause, raise_if_cancelled
 from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.errors import Cancelled, HermesError, InputError
 from hermes_sdk.files.receive import require_range
+from hermes_sdk.jobs.conditions import Condition, Until
 from hermes_sdk.jobs.directory import JobDirectory
 from hermes_sdk.jobs.job import Job, JobInfo
 from hermes_sdk.jobs.line import Size
-from hermes_sdk.jobs.search import Search
 from hermes_sdk.shell.quoting import to_bytes
 
 _LONGEST_PAUSE = 0.5
 _KEPT_BYTES = 1_000_000
 """Of each job's output, when its sandbox is stopped or replaced."""
-
-
-Until = Literal["exit", "input", "output"]
 
 
 class _Table:
@@ -85,7 +80,7 @@ class _Table:
             offset: Where new output starts. By default that is after the last read, and for a pattern
                 after the last write.
         """
-        return self._wait(id, timeout, until, pattern, offset, lambda look: look(), str)
+        return self._wait(Condition(self._known(id), timeout, until, pattern, offset), lambda look: look())
 
     def write(self, id: str, data: str | bytes) -> JobInfo:
         """Sends input. The result's `output_bytes` is where the job's answer will start.
@@ -138,10 +133,14 @@ class _Table:
         """
         job = self._known(id)
         self._ask_files([job])  # whatever holds its input may be what hangs
-        was_running = job.info.running
         if directory := job.directory:
-            directory.stop(job.process)
-            job.update(killed=job.info.killed or was_running)
+            was_killed = job.info.killed
+            job.update(killed=was_killed or job.info.running)  # first, for a wait on another thread
+            try:
+                directory.stop(job.process)
+            except BaseException:
+                job.update(killed=was_killed or (job.info.killed and not job.info.running))
+                raise
         return self.poll(id)
 
     def close(self) -> None:
@@ -176,49 +175,26 @@ class _Table:
             process, line = directory.start_with_input(info.id, command, cwd, env, size if tty else None)
         else:
             process, line = directory.start(info.id, command, cwd, env), None
+        if line and line.notice:
+            info = replace(info, notices=(line.notice,))
         self._jobs[info.id] = Job(info, process, directory, line, size)
         return info
 
-    def _wait(
-        self,
-        id: str,
-        timeout: float | None,
-        until: Until,
-        pattern: str | None,
-        offset: int | None,
-        visit: Callable[[Callable[[], bool]], bool],
-        mask: Callable[[str], str],
-    ) -> JobInfo:
+    def _wait(self, condition: Condition, visit: Callable[[Callable[[], bool]], bool]) -> JobInfo:
         """`visit` runs each look at the sandbox."""
-        _check_wait(timeout, until, offset)
-        job, seconds, matched = self._known(id), 0.01, None
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
-        seen = job.read_to if offset is None else offset
-        search = None
-        if pattern is not None:
-            search = Search(pattern, job.written_at if offset is None else offset, mask)
+        job, seconds, deadline = condition.job, 0.01, condition.deadline
+        longest = _LONGEST_PAUSE if condition.events == ["exit"] else _LONGEST_PAUSE / 5
 
-        def is_over() -> bool:
-            nonlocal matched
-            marks = [seen] * (until == "output") + ([search.offset] if search else [])
-            events = [until] + ["output"] * bool(search)
-            self._refresh([job], events, min(marks, default=0), max(0, deadline - time.monotonic()))
-            info = job.info
-            while search and matched is None and search.offset < info.output_bytes:
-                if search.offset in job.gap():
-                    search.offset = job.gap().stop
-                matched = search.advance(job.read)
-                if time.monotonic() > deadline + 1:
-                    break
-            holds = {"input": info.waiting_for_input, "output": info.output_bytes > seen}.get(until)
-            return holds or matched is not None or not info.running
+        def look() -> bool:
+            self._refresh([job], condition.events, condition.offset, max(0, deadline - time.monotonic()))
+            return condition.is_met()
 
         with Waiting(current_cancel(), deadline), suppress(Cancelled):
-            while not visit(is_over) and (left := deadline - time.monotonic()) > 0:
+            while not visit(look) and (left := deadline - time.monotonic()) > 0:
                 pause(min(0.001 if job.line and job.line.is_live else seconds, left))
-                seconds = min(seconds * 1.5, _LONGEST_PAUSE if until == "exit" else _LONGEST_PAUSE / 5)
+                seconds = min(seconds * 1.5, longest)
         raise_if_cancelled()
-        return replace(job.info, matched=matched)
+        return condition.outcome or job.info
 
     def _remove_directory(self) -> None:
         directory, self._directory = self._directory, None
@@ -318,11 +294,3 @@ def encoded(data: str | bytes, tty: bool) -> bytes:
         return to_bytes(data.replace("\r\n", "\r").replace("\n", "\r") if tty else data)
     except UnicodeEncodeError:
         raise InputError("The input holds half a surrogate pair, which is no character.") from None
-
-
-def _check_wait(timeout: float | None, until: str, offset: int | None) -> None:
-    if until not in get_args(Until):
-        raise InputError(f"A wait cannot last until {until!r}.", hint='Use "exit", "input" or "output".')
-    if timeout is not None and (not isinstance(timeout, int | float) or math.isnan(timeout)):
-        raise InputError(f"The timeout must be a number of seconds or None, not {timeout!r}.")
-    require_range(0 if offset is None else offset, 0)

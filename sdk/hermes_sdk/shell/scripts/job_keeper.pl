@@ -6,7 +6,6 @@ use Socket;
 my ($directory, $id, $rows, $columns, $longest_log, $tail_size, @command) = @ARGV;
 my ($size, $lost, $tail, $unsent, $column, $closing, $active_at, $nap) = (0, -1, "", "", 0, 0, 0, 0.05);
 my ($input, $output, $theirs, $their_output, $name, %clients);
-delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "";
 $^F = 3;
 
 sub now { (POSIX::times())[0] / 100 }

@@ -8,6 +8,9 @@ echo "last $(tail -c 1 "$files.out" | wc -l)"
 for process in /proc/[0-9]*; do
   read -r status <"$process/stat" || continue
   set -- ${status##*) }
+  if [ "$1" = R ]; then
+    [ "$process/fd/0" -ef "$files.in" ] || [ "$process/fd/0" -ef "$files.pipe" ] && echo relaying
+  fi
   if [ "$terminal" ]; then
     [ "$4" = "$leader" ] || continue
     [ "$3" = "$6" ] || set -- behind
