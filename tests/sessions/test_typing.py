@@ -3,12 +3,13 @@
 The denied command is a harmless `touch denied`, and the one that asks removes the test's own directory.
 """
 
+import asyncio
 import json
 import sys
 
 import pytest
 
-from hermes_core import CommandRefused, InputError, open_session
+from hermes_core import CommandRefused, InputError, open_async_session, open_session
 from hermes_core.policy.masking import MASKED
 from hermes_core.sessions.screen import Screen
 from hermes_core.sessions.typist import HIDDEN
@@ -215,3 +216,14 @@ def test_the_screen_reads_a_bounded_part_of_endless_output():
 
     assert Screen(read, [(0, Size(3, 10))]).text(10**12) == "end"
     assert sum(asked) < 1_000_000
+
+
+def test_an_async_session_talks_to_a_job(machine):
+    async def talk():
+        async with open_async_session() as session:
+            job = await session.jobs.start("read -r x; echo $((x * 7))", tty=True)
+            await session.jobs.write(job.id, "6\n")
+            await session.jobs.wait(job.id, 60)
+            return await session.jobs.screen(job.id)
+
+    assert asyncio.run(talk()) == "6\n42"

@@ -16,7 +16,7 @@ Until = Literal["exit", "input", "output"]
 
 _PIECE = 1 << 20
 _LONGEST_MATCH = 2000
-"""Text is searched in windows of twice this, since a pattern such as `.*x` is quadratic in a line's length."""
+"""Text is searched in windows of twice this, as a pattern such as `.*x` is quadratic in a line's length."""
 _OVERLAP = 8 * _LONGEST_MATCH
 _GRACE_SECONDS = 2
 """How long the search of what has already been printed may overrun the wait's time."""
@@ -80,8 +80,9 @@ class Condition:
             self._recent = data[data.find(b"\n", -_OVERLAP) + 1 :][-_OVERLAP:] if data[_OVERLAP:] else data
             for start in range(0, len(text), _LONGEST_MATCH):
                 found = pattern.search(text, start, start + 2 * _LONGEST_MATCH)
-                # The end of a window is no end of a line.
-                if found := found and pattern.match(text, found.start()):
+                # The end of a window is no end of a line. Nor is that of a piece: the next one overlaps it.
+                found = found and pattern.match(text, found.start())
+                if found and (found.end() < len(text) or self._searched >= end):
                     return found[0][: 2 * _LONGEST_MATCH]
                 if self._is_overdue():
                     break

@@ -16,7 +16,8 @@ from hermes_sdk.shell.state import export_statements
 from hermes_sdk.shell.unattended import with_terminal
 
 _SURVEY = """
-PERL5OPT= perl -MPOSIX -MSocket -MFcntl -MErrno -e 'exit($^O ne "linux")' 2>/dev/null && command -v perl || echo
+PERL5OPT= perl -MPOSIX -MSocket -MFcntl -MErrno -e 'exit($^O ne "linux")' 2>/dev/null &&
+command -v perl || echo
 script -V 2>/dev/null </dev/null | grep -q util-linux && command -v script || echo
 env --default-signal=INT true 2>/dev/null && echo "$(command -v env) --default-signal" || echo
 [ -c /dev/ptmx ] && (: <>/dev/ptmx) 2>/dev/null && echo yes || echo
