@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hermes_core.policy.approval import Verdict
 from hermes_core.policy.masking import MASKED
+from hermes_core.sessions.causes import SIGKILL
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.job_view import JobView
 from hermes_core.sessions.operations import Operation, Operations
@@ -298,4 +299,8 @@ class SessionJobs:
         return self._operations.attend(operation, lambda _: self._operations.lifecycle.visit(look))
 
     def _masked(self, job: JobInfo) -> JobInfo:
-        return replace(job, command=self._operations.plan.backend.mask(job.command))
+        plan, sandbox = self._operations.plan, self._operations.lifecycle.sandbox
+        if sandbox and job.exit_code == SIGKILL and not job.killed:
+            causes = self._visit(None, lambda: sandbox.causes.of_job(job, plan))
+            job = replace(job, notices=(*job.notices, *causes))
+        return replace(job, command=plan.backend.mask(job.command))

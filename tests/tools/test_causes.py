@@ -45,7 +45,7 @@ def test_a_program_that_needs_a_terminal_is_told_how_to_get_one(session):
 
 
 def test_a_timeout_behind_a_filter_says_why_there_is_no_output(session):
-    result = session.run("{ echo started; sleep 600; } | tail -1", timeout=0.2)
+    result = session.run("sleep 600 | tail -1", timeout=0.2)
     assert (result.output, result.notices) == ("", [HELD_BACK])
     assert session.run("sleep 600", timeout=0.2).notices == []
 
@@ -97,6 +97,8 @@ class TestOnDocker:
                 [notice] = result.notices
                 assert result.exit_code == 137
                 assert "memory limit of 64 MiB" in notice and "terminal.container_memory" in notice
+            job = session.jobs.wait(session.jobs.start(ALLOCATE).id, 120)
+            assert job.notices == session.jobs.poll(job.id).notices == (notice,)
             assert session.run("sh -c 'kill -9 $$'").notices == []
 
     def test_the_hints_say_that_there_is_no_network_only_where_there_is_none(self, user):
