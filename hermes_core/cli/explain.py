@@ -6,7 +6,7 @@ import typer
 
 from hermes_core.cli.output import print_json, printable, warn
 from hermes_core.cli.run import script_of
-from hermes_core.sessions import open_session
+from hermes_core.sessions import network, open_session
 
 app = typer.Typer(add_completion=False)
 
@@ -23,10 +23,14 @@ def explain(
     with open_session(backend, notify=warn, launch=ctx.obj) as session:
         verdict = session.explain(script_of(command))
         reasons = [session.mask(reason) for reason in verdict.reasons]
+        rule = network.described(session.scope)
     if as_json:
-        print_json({"backend": session.backend, "decision": verdict.decision, "reasons": reasons})
+        answer = {"backend": session.backend, "decision": verdict.decision, "reasons": reasons}
+        print_json(answer | ({"network": rule} if rule else {}))
         return
     print(f"backend:  {printable(session.backend)}")
+    if rule:
+        print(f"network:  {rule}")
     print(f"decision: {verdict.decision}")
     for reason in reasons:
         print("  " + printable(reason).replace("\n", "\\n"))

@@ -6,8 +6,9 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network
 
 from hermes_core.config import Scope
 from hermes_core.config.hosts import Address, Place
+from hermes_core.config.keys import NETWORK_KEYS
 
-ALLOW, DENY = "terminal.network_allow", "terminal.network_deny"
+_, ALLOW, DENY = NETWORK_KEYS
 _TRANSLATED = IPv6Network("64:ff9b::/96")
 
 
