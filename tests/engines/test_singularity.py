@@ -1,11 +1,13 @@
 """The singularity backend on real Apptainer."""
 
 import os
+from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
 from hermes_core.backends.singularity import SingularityProvider
-from hermes_sdk import Unsupported
+from hermes_sdk import ConfigError, Unsupported
 from hermes_sdk.testing import ProviderConformance
 from tests.support.engines import scenarios
 from tests.support.engines.engines import Apptainer
@@ -13,6 +15,7 @@ from tests.support.engines.registry import NEEDS_LOGIN, PULLABLE, stalled_image
 from tests.support.engines.requirements import CACHE
 from tests.support.engines.use import User, marks, running, scope_for, wait_for_client_to_end
 from tests.support.machine import write
+from tests.support.network import LISTED, site
 
 pytestmark = marks(Apptainer)
 NO_LIMITS = {"container_cpu": 0, "container_memory": 0, "container_disk": 0}
@@ -146,3 +149,26 @@ def test_a_cancel_ends_a_pull(user, apptainer):
 def test_another_user_is_refused(user):
     with user.session() as session, pytest.raises(Unsupported, match="cannot switch users"):
         session.exec("true", user="nobody")
+
+
+def test_an_offline_instance_cannot_reach_the_host_and_an_online_one_is_not_joined(provider, tmp_path):
+    offline = provider.bind(replace(provider.scope, terminal={**provider.scope.terminal, "network": "none"}))
+    arguments = {"cwd": "~", "timeout": 60, "container_config": NO_LIMITS}
+    with ExitStack() as stack:
+        server = stack.enter_context(site(tmp_path))
+        connect = f"bash -c ': </dev/tcp/{LISTED}/{server.port}'"
+        boxes = []
+        for owner, task_id in ((provider, "online"), (offline, "offline")):
+            boxes.append(owner.create_environment(task_id=task_id, **arguments))
+            stack.callback(boxes[-1].cleanup)
+        assert [box.execute(connect)["exit_code"] for box in boxes] == [0, 1]
+        with pytest.raises(ConfigError, match=r"terminal\.network"):
+            offline.create_environment(task_id="online", **arguments)
+
+
+def test_an_allowlist_is_reached_through_the_proxy(user, tmp_path):
+    user.set(network="allowlist", network_allow=[LISTED])
+    with site(tmp_path / "site") as server:
+        request = f"GET http://{LISTED}:{server.port}/hello HTTP/1.0\\r\\n\\r\\n"
+        proxy = "port=${http_proxy##*:}; exec 3<>/dev/tcp/127.0.0.1/${port%/}"
+        assert user.run(f"{proxy}; printf '{request}' >&3; cat <&3").endswith("hello")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from hermes_core.backends import BUILTINS
-from hermes_sdk import ConfigError
+from hermes_sdk import Capability, ConfigError
 from hermes_sdk.cloud import Account, CloudProvider, SandboxRequest
 from hermes_sdk.host import install_command
 
@@ -24,6 +24,8 @@ class DaytonaProvider(CloudProvider):
     env_description = "a Daytona sandbox, a Linux system in the cloud"
 
     strip_env_keys = BUILTINS[name].strip_env_keys
+    capabilities = frozenset({Capability.PARALLEL, Capability.NO_NETWORK})
+
     module = "daytona"
     credentials_url = "https://app.daytona.io/dashboard/keys"
     questions: ClassVar[Mapping[str, str]] = {"DAYTONA_API_KEY": "Daytona API key"}

@@ -35,6 +35,8 @@ class DaytonaAccount(Account):
         request.require_match(found.labels)
         sandbox = DaytonaSandbox(found, request)
         sandbox.wake()
+        if request.offline:
+            sandbox.require_offline()
         return sandbox
 
     def rejoin(self, request: SandboxRequest, sandbox_id: str) -> DaytonaSandbox:
@@ -70,6 +72,7 @@ class DaytonaAccount(Account):
                     "on_timeout": "stop" if request.persistent else "delete",
                     "idle_expiry_seconds": sdk.DISABLED,  # A project's default would end a quiet session.
                 },
+                network_policy={"block_all": True} if request.offline else None,
                 wait_seconds=0,
             )
         except sdk.ConflictError as error:

@@ -7,9 +7,17 @@ from daytona import v2 as sdk
 
 from hermes_sdk import BackendError, SandboxGone
 from hermes_sdk.cloud import TASK_LABEL, RemoteProcess, Sandbox, SandboxRequest
+from hermes_sdk.host import pause
 
 ENDED = ("destroying", "destroyed")
 BOOT_SECONDS = 300
+POLICY_SECONDS = 60
+
+
+def _blocks_all(rules: sdk.NetworkPolicy | None) -> bool:
+    return bool(
+        rules and rules.block_all and not (rules.allow_cidrs or rules.allow_domains or rules.outbound_proxy)
+    )
 
 
 class DaytonaSandbox(Sandbox):
@@ -34,6 +42,17 @@ class DaytonaSandbox(Sandbox):
         elif handle.state != "started":
             handle.wait(timeout=BOOT_SECONDS)
         self.renew()
+
+    def require_offline(self) -> None:
+        """The policy can be changed in Daytona, and takes a moment to apply."""
+        for _ in range(POLICY_SECONDS):
+            policy = self._handle.get_network_policy()
+            if policy.error or not _blocks_all(policy.desired):
+                break
+            if _blocks_all(policy.applied):
+                return
+            pause(1)
+        raise self._request.still_online()
 
     def start(self, argv: list[str]) -> RemoteProcess:
         process = self._handle.process.start(argv=argv, stdin="open")

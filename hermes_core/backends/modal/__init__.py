@@ -29,7 +29,7 @@ class ModalProvider(CloudProvider):
     env_description = "a Modal sandbox, a Linux container in the cloud"
 
     strip_env_keys = BUILTINS[name].strip_env_keys
-    capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS})
+    capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS, Capability.NO_NETWORK})
 
     module = "modal"
     credentials_url = "https://modal.com/settings/tokens"

@@ -102,6 +102,7 @@ class ModalAccount(Account):
             tags=request.labels | {STARTED_TAG: str(int(time.time()))},
             image=image,
             timeout=MAX_SECONDS,
+            block_network=request.offline,  # Modal lets nobody change this later.
             cpu=(request.cpu, request.cpu) if request.cpu else None,
             memory=(request.memory, request.memory) if request.memory else None,
         )

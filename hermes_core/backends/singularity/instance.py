@@ -50,7 +50,11 @@ class Instance:
     def open(self, image: Image, config: Mapping[str, Any]) -> None:
         with self._lock():
             self.require_match(image, config)
+            network = {"network": "none"} if self.client.scope.offline else {}
             if self.is_running:
+                if network:
+                    stored = self._record.read_text(errors="replace") if self._record.exists() else ""
+                    require_same_recipe(self.task_id, stored, network)
                 return
             is_new = not self.exists
             try:
@@ -59,7 +63,9 @@ class Instance:
                 if is_new:
                     self._remove()
                 raise
-            self._record.write_text(dump_recipe({"singularity_image": image.name, **_limits(config)}))
+            self._record.write_text(
+                dump_recipe({"singularity_image": image.name, **_limits(config), **network})
+            )
             if config.get("container_persistent"):
                 (self.directory / "persistent").touch()
         self._report("container_disk", config.get("container_disk") or 0, NO_QUOTAS)
@@ -96,6 +102,7 @@ class Instance:
         start = [
             *("instance", "start", "--userns", "--containall", "--no-mount=hostfs,bind-paths,cwd"),
             "--bind=/etc/hosts:/etc/hosts:ro",
+            *(("--net", "--network=none") if self.client.scope.offline else ()),
             f"--overlay={self.directory / 'overlay'}",
             f"--home={self.directory / 'home'}:/home/hermes",
             f"--workdir={self.directory / 'work'}",  # or /tmp would be a small RAM disk

@@ -22,7 +22,7 @@ class SingularityProvider(TerminalEnvironmentProvider):
     is_remote = True
     is_container = True
     cache_path_base = "~/.hermes"
-    capabilities = frozenset({Capability.PARALLEL})
+    capabilities = frozenset({Capability.PARALLEL, Capability.NO_NETWORK})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from hermes_core.backends import BUILTINS
-from hermes_sdk import AuthenticationError, Environment
+from hermes_sdk import AuthenticationError, Capability, Environment
 from hermes_sdk.cloud import Account, CloudProvider, SandboxRequest
 from hermes_sdk.host import install_command
 
@@ -24,6 +24,8 @@ class VercelProvider(CloudProvider):
     env_description = "a Vercel Sandbox, a Linux virtual machine in the cloud"
 
     strip_env_keys = BUILTINS[name].strip_env_keys
+    capabilities = frozenset({Capability.PARALLEL, Capability.NO_NETWORK})
+
     module = "vercel.sandbox"
     credentials_url = "https://vercel.com/account/tokens"
     questions: ClassVar[Mapping[str, str]] = {

@@ -41,6 +41,9 @@ class VercelAccount(Account):
             found.destroy(delete_orphan_snapshots=True)
             found = self._create(request)
             session = found.session()
+        policy = session.network_policy or found.network_policy  # It can be changed in Vercel.
+        if request.offline and not (policy and policy.mode == "deny-all"):
+            raise request.still_online()
         sandbox = VercelSandbox(self.service, found, session, request)
         if warning := sandbox.renew():
             notice(warning)
@@ -65,6 +68,7 @@ class VercelAccount(Account):
                 snapshot_retention=sdk.SnapshotRetention(count=1) if request.persistent else None,
                 execution_time_limit=request.lease,
                 tags=request.labels,
+                network_policy=sdk.NetworkPolicy.deny_all() if request.offline else None,
             )
         except sdk.SandboxApiError as error:
             if error.status_code in (400, 409) and (found := self._find(request.name)):

@@ -15,7 +15,14 @@ from hermes_sdk.cloud.exiting import end_in_a_new_process
 from hermes_sdk.cloud.kept import KeptSandboxes
 from hermes_sdk.cloud.request import SandboxRequest, sandbox_name
 from hermes_sdk.cloud.service import outside_the_loop
-from hermes_sdk.errors import AuthenticationError, BackendUnavailable, ConfigError, HermesError, SandboxGone
+from hermes_sdk.errors import (
+    AuthenticationError,
+    BackendUnavailable,
+    ConfigError,
+    HermesError,
+    SandboxGone,
+    Unsupported,
+)
 from hermes_sdk.provider import Capability, Environment, SandboxInfo, TerminalEnvironmentProvider
 
 _DEFAULT_SIZES = {"container_memory": 5120, "container_disk": 51200, "container_cpu": 1}
@@ -132,9 +139,14 @@ class CloudProvider(TerminalEnvironmentProvider):
             image: Its `image`.
             config: Its `container_config`.
         """
+        if self.scope.offline and Capability.NO_NETWORK not in self.capabilities:
+            raise Unsupported(
+                f"{self.display_name} cannot create a sandbox without a network.",
+                hint="Choose another backend, or set terminal.network to default.",
+            )
         image = image or self.default_image
         wanted = SandboxRequest.of(task_id, image, config or {}, self.lease_seconds)
-        request = self.fit(replace(wanted, name=self.sandbox_name(task_id)))
+        request = self.fit(replace(wanted, name=self.sandbox_name(task_id), offline=self.scope.offline))
         stock = self.fit(SandboxRequest.of(task_id, image, _DEFAULT_SIZES, self.lease_seconds))
         if image and request.image != image:
             outcome = f"it starts from {request.image}" if request.image else "it has only its own system"

@@ -43,6 +43,7 @@ class SandboxRequest:
         disk: In MiB.
         persistent: Whether its files outlive clean-up.
         lease: The seconds after which the vendor is to end it, unless it is renewed.
+        offline: It must have no network but its loopback. See `Capability.NO_NETWORK`.
         snapshot: The service's id of the snapshot that it starts from, if any.
         former_shape: A `shape` that an earlier release of the backend recorded for the same settings.
     """
@@ -55,6 +56,7 @@ class SandboxRequest:
     disk: int
     persistent: bool
     lease: int
+    offline: bool = False
     snapshot: str = ""
     former_shape: str = ""
 
@@ -81,9 +83,9 @@ class SandboxRequest:
 
     @property
     def shape(self) -> str:
-        """A digest of the image, the size, the persistence and the snapshot."""
-        origin = [self.snapshot] if self.snapshot else []  # Without one, it stays as it was released.
-        return digest(self.image, self.cpu, self.memory, self.disk, self.persistent, *origin)
+        """A digest of the image, the size, the persistence, the network and the snapshot."""
+        extras = filter(None, (self.offline, self.snapshot))  # Without them, it stays as it was released.
+        return digest(self.image, self.cpu, self.memory, self.disk, self.persistent, *extras)
 
     @property
     def labels(self) -> dict[str, str]:
@@ -103,7 +105,16 @@ class SandboxRequest:
     def mismatch(self) -> ConfigError:
         """The error for a sandbox of this name that was created with other settings."""
         return ConfigError(
-            f"The sandbox {self.name} was created with another image, size or persistence than is set now.",
+            f"The sandbox {self.name} was created with another image, size, persistence or network "
+            "than is set now.",
             hint="Restore the settings, or delete it and its files: "
+            f"hermes sandboxes remove {self.labels[TASK_LABEL]}",
+        )
+
+    def still_online(self) -> ConfigError:
+        """The error for a sandbox that must be offline, when the service does not confirm that it is."""
+        return ConfigError(
+            f"terminal.network needs {self.name} to be offline, and the service does not say that it is.",
+            hint="Block all of its traffic in the vendor's dashboard, or delete it and its files: "
             f"hermes sandboxes remove {self.labels[TASK_LABEL]}",
         )

@@ -52,6 +52,7 @@ class StandIn:
         self.requests = Counter()
         self.faults = {}
         self.quota = float("inf")
+        self.gives_network = False  # To new sandboxes that do not ask to have none.
 
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
@@ -101,12 +102,13 @@ class StandIn:
             yield
         raise Refusal(fault.kind)
 
-    def add_box(self, name, owner, spec):
+    def add_box(self, name, owner, spec, *, blocked=False):
         if self.box(name, owner):
             raise Refusal("conflict", f"the name {name} is taken")
         if sum(box.running for box in self.boxes) >= self.quota:
             raise Refusal("quota", "too many concurrent sandboxes")
         box = Box(self.directory, name, owner, spec)
+        box.online = self.gives_network and not blocked
         self.boxes.append(box)
         return box
 

@@ -83,6 +83,7 @@ class Box:
         self.owner = owner
         self.spec = spec  # What the client asked for.
         self.labels = {}
+        self.online = False  # Whether it shares the tests' network, which is only a loopback.
         self.created = time.time()
         self.deadline = None
         self.processes = {}
@@ -92,6 +93,7 @@ class Box:
         for path in ("bin", "sbin", "lib", "lib64"):
             (self.root / path).symlink_to(f"usr/{path}")
         (self.root / "etc/passwd").write_text("root:x:0:0:root:/root:/bin/bash\n")
+        (self.root / "etc/hosts").write_text("127.0.0.1 localhost\n")
 
     @property
     def running(self):
@@ -102,7 +104,8 @@ class Box:
         wait = ["sh", "-c", "read -r never"]
         announce = ["sh", "-c", 'echo ready; exec "$@" >/dev/null', "sh"]
         self._bwrap = await asyncio.create_subprocess_exec(
-            *("bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"),
+            *("bwrap", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
+            *([] if self.online else ["--unshare-net"]),
             *("--hostname", "standin", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
             *("--bind", self.root, "/", *SYSTEM, "--chdir", "/root", "--json-status-fd", "2"),
             *announce,

@@ -3,6 +3,8 @@
 import base64
 import json
 
+from aiohttp import web
+
 from tests.cloud.standins.base import Refusal
 from tests.cloud.standins.http import HttpStandIn, route
 
@@ -123,10 +125,18 @@ class DaytonaStandIn(HttpStandIn):
             raise Refusal("no image", "the image is not registered")
         box = self.box(spec["name"], token)
         if not box or box.spec != spec:  # The same request again gets the same sandbox.
-            box = self.add_box(spec["name"], token, spec)
+            blocked = bool((spec.get("network_policy") or {}).get("block_all"))
+            box = self.add_box(spec["name"], token, spec, blocked=blocked)
             box.policy = {"timeout_seconds": DEFAULT_SECONDS, **spec.get("lifecycle_policy", {})}
             await self.boot(box)
         return self.describe(box)
+
+    @route("GET", "/sandboxes/{id}/network-policy", "policy")
+    async def network_policy(self, request, token):
+        asked = self.addressed(request, token).spec.get("network_policy")
+        rules = asked and {"version": 1, "allow_cidrs": [], **asked}
+        policy = {"desired": rules, "applied": rules, "desired_revision": 1}
+        return web.json_response(policy, headers={"ETag": '"1"'})
 
     @route("GET", "/sandboxes/search", "lookup")
     async def search(self, request, token):

@@ -170,7 +170,8 @@ class ModalStandIn(StandIn):
         spec = request.definition
         if spec.timeout_secs > MAX_SECONDS:
             raise Refusal("invalid", "the timeout is above 24 hours")
-        box = self.add_box(spec.name, token, spec)
+        blocked = spec.network_access.network_access_type == api.NetworkAccess.BLOCKED
+        box = self.add_box(spec.name, token, spec, blocked=blocked)
         box.booted = False
         box.labels = {tag.tag_name: tag.tag_value for tag in request.tags}
         if spec.image_id in self.snapshots:

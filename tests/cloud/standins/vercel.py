@@ -66,6 +66,7 @@ class VercelStandIn(HttpStandIn):
             "image": box.spec.get("image"),
             "persistent": box.spec.get("persistent", True),
             "tags": box.spec.get("tags"),
+            "networkPolicy": box.spec.get("networkPolicy"),
             "createdAt": int(box.created * 1000),
         }
         return {"sandbox": sandbox, **self.describe_session(box.session)}
@@ -112,7 +113,9 @@ class VercelStandIn(HttpStandIn):
             raise Refusal("invalid", "the timeout is above the plan's maximum")
         if "no-such-image" in spec.get("image", ""):
             raise Refusal("missing", f"image {spec['image']} not found")
-        box = self.add_box(spec["name"], token, spec)
+        box = self.add_box(
+            spec["name"], token, spec, blocked=spec.get("networkPolicy") == {"mode": "deny-all"}
+        )
         await self.begin_session(box)
         return self.describe(box)
 
