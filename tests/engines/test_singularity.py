@@ -151,17 +151,18 @@ def test_another_user_is_refused(user):
         session.exec("true", user="nobody")
 
 
-def test_an_offline_instance_cannot_reach_the_host_and_an_online_one_is_not_joined(provider, tmp_path):
+def test_an_offline_instance_cannot_reach_the_host_and_an_online_one_is_not_joined(provider):
     offline = provider.bind(replace(provider.scope, terminal={**provider.scope.terminal, "network": "none"}))
     arguments = {"cwd": "~", "timeout": 60, "container_config": NO_LIMITS}
+    # The engine has a network namespace of its own, where the kit cannot listen. Its registry is in there.
+    connect = f"bash -c ': </dev/tcp/{PULLABLE.partition('/')[0].replace(':', '/')}'"
     with ExitStack() as stack:
-        server = stack.enter_context(site(tmp_path))
-        connect = f"bash -c ': </dev/tcp/{LISTED}/{server.port}'"
         boxes = []
         for owner, task_id in ((provider, "online"), (offline, "offline")):
             boxes.append(owner.create_environment(task_id=task_id, **arguments))
             stack.callback(boxes[-1].cleanup)
-        assert [box.execute(connect)["exit_code"] for box in boxes] == [0, 1]
+        results = [box.execute(connect) for box in boxes]
+        assert [result["exit_code"] for result in results] == [0, 1], results
         with pytest.raises(ConfigError, match=r"terminal\.network"):
             offline.create_environment(task_id="online", **arguments)
 
