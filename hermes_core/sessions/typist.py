@@ -37,6 +37,7 @@ class _Audience(NamedTuple):
 
     sight: Sight
     is_no_shell: bool
+    shell_is_near: bool
     wants_a_secret: bool
 
 
@@ -62,9 +63,16 @@ class Typist:
     def type(self, data: bytes, approve: Approve | None) -> JobInfo:
         keys, sent = to_text(data), list[JobInfo]()
         while keys or not sent:
-            draft, lines, rest = self._draft.after(keys, self._job.info.tty)
+            audience = self._audience(keys)
+            draft, lines, rest = self._follow(keys, audience)
             piece = to_bytes(keys[: len(keys) - len(rest)])
-            sent.append(self._send(draft, lines, partial(self._job.write, piece), approve))
+            send = partial(self._job.write, piece)
+            sent.append(
+                self._enter(self._entry(lines, audience), send, approve) if audience and lines else send()
+            )
+            if audience and draft.text and not lines:
+                draft = replace(draft, secret=audience.wants_a_secret)
+            self._draft = draft.taken_by_another() if audience and audience.is_no_shell else draft
             if piece.endswith(b"\3") and self._job.info.tty:  # it also ends a command of several lines
                 self._earlier = ()
             keys = rest
@@ -73,40 +81,35 @@ class Typist:
 
     def finish(self, close: Callable[[], JobInfo], approve: Approve | None) -> JobInfo:
         """A shell runs its last line when the pipe closes, with or without a newline."""
-        return self._send(Draft(), [self._draft.text], close, approve) if self._draft.text else close()
+        if self._draft.text and (audience := self._audience("")):
+            return self._enter(self._entry([self._draft.text], audience), close, approve)
+        return close()
 
     def explain(self, data: bytes) -> list[tuple[str, Verdict]]:
-        lines = self._draft.after(to_text(data), self._job.info.tty)[1]
-        if lines and (entry := self._entry(lines, self._audience(lines))).verdict:
-            return [(entry.admission.command, entry.verdict)]
-        return []
+        audience = self._audience(keys := to_text(data))
+        lines = self._follow(keys, audience)[1]
+        entry = self._entry(lines, audience) if audience and lines else None
+        return [(entry.admission.command, entry.verdict)] if entry and entry.verdict else []
 
-    def _send(
-        self, draft: Draft, lines: list[str], send: Callable[[], JobInfo], approve: Approve | None
-    ) -> JobInfo:
-        plan = self._operations.plan
-        if not (plan.audit or plan.approvals.can_refuse or plan.catalog.has_reviewers):
-            self._draft = draft
-            return send()
-        audience = self._audience(lines)
-        if lines:
-            info = self._enter(self._entry(lines, audience), send, approve)
-        else:
-            info, draft = send(), replace(draft, secret=audience.wants_a_secret and bool(draft.text))
-        self._draft = draft.taken_by_another() if audience.is_no_shell and self._job.info.tty else draft
-        return info
+    def _follow(self, keys: str, audience: _Audience | None) -> tuple[Draft, list[str], str]:
+        return self._draft.after(keys, self._job.info.tty, careful=bool(audience and audience.shell_is_near))
 
-    def _audience(self, lines: list[str]) -> _Audience:
-        job, draft = self._job, self._draft
+    def _audience(self, keys: str) -> _Audience | None:
+        """None if neither policy nor a log cares."""
+        job, draft, plan = self._job, self._draft, self._operations.plan
         job.open_line()
+        if not (plan.audit or plan.approvals.can_refuse or plan.catalog.has_reviewers):
+            return None
         # A job that has only just started, or is redrawing its line, will soon show who reads.
-        settles = not self._has_looked or (lines and draft.edited)
+        settles = not self._has_looked or draft.awaits_the_screen(keys)
         if not (sight := job.look(["input"], 0, _SETTLE_SECONDS if settles else 0)):
             raise job.has_ended()
         self._has_looked = True
-        secret = draft.secret or sight.hides_input or (not draft.text and self._prompts_for_a_secret(sight))
         return _Audience(
-            sight, bool(sight.waiting and sight.readers) and not has_shell(sight.readers), secret
+            sight,
+            bool(sight.waiting and sight.readers) and not has_shell(sight.readers),
+            has_shell([*sight.readers, *sight.programs]) or self._starts_a_shell or not sight.programs,
+            draft.secret or sight.hides_input or (not draft.text and self._prompts_for_a_secret(sight)),
         )
 
     def _prompts_for_a_secret(self, sight: Sight) -> bool:
@@ -118,10 +121,8 @@ class Typist:
         return asks_for_a_secret(recent.rpartition("\n")[2])
 
     def _entry(self, lines: list[str], audience: _Audience) -> _Entry:
-        plan, (sight, is_no_shell, secret) = self._operations.plan, audience
+        plan, (sight, is_no_shell, shell_is_near, secret) = self._operations.plan, audience
         cwd = sight.cwd or self._operations.lifecycle.cwd
-        names = [*sight.readers, *sight.programs]
-        shell_is_near = has_shell(names) or self._starts_a_shell or not sight.programs
         readings = self._readings(lines[0], audience) if shell_is_near and not is_no_shell else lines[:1]
         verdicts = [] if readings else [plan.approvals.unchecked(_UNSEEN)]
         readings = readings or lines[:1]

@@ -171,6 +171,25 @@ def test_waiting_for_something_else_does_not_count_even_after_a_prompt(jobs, wai
     assert not jobs.wait(job.id, 0.3, until="input").waiting_for_input
 
 
+def test_a_program_that_cannot_be_inspected_counts_while_it_reads(sandbox):
+    require_bwrap()
+    jail = ["--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--dev-bind", "/", "/"]
+    environment = stream(sandbox, "bwrap", *jail)
+    jobs = Jobs(environment)
+    undumpable = "import ctypes, os, time; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)"
+    try:
+        job = at_its_prompt(
+            jobs, f'{PYTHON} -c "{undumpable}; input(os.getpid()); print(42); time.sleep(600)"'
+        )
+        assert environment.execute(f"cat /proc/{int(jobs.read(job.id))}/syscall")["exit_code"] == 1
+        jobs.write(job.id, "\n")
+        assert jobs.wait(job.id, 60, pattern="^42").matched
+        assert not jobs.wait(job.id, 0.3, until="input").waiting_for_input
+    finally:
+        jobs.close()
+        environment.cleanup()
+
+
 @with_a_keeper
 def test_a_pattern_matches_earlier_output_but_none_from_before_the_last_write(jobs):
     job = at_its_prompt(jobs, r"while printf 'on \033[1m%s\033[m\n' $((n += 1)); read -r _; do :; done")

@@ -17,7 +17,7 @@ from hermes_sdk.jobs import directory
 from hermes_sdk.jobs.line import Size
 from tests.support.machine import write
 
-BASH = "HISTFILE= INPUTRC=/dev/null PS1='me$ ' bash --norc"
+BASH = "HISTFILE= INPUTRC=/dev/null PS1='me@token:~$ ' bash --norc"
 PYTHON = f"{sys.executable} -I -S"
 SECRET = "sk-0123456789abcdef"
 UP, LEFT = "\x1b[A", "\x1b[D"
@@ -123,6 +123,8 @@ def test_what_another_program_reads_is_audited_and_not_judged(session, machine):
     first, second = typed_lines(machine)
     assert first == ("touch denied\nrm -r ********", "allowed")
     assert second[0].endswith("x [and 904 more characters]")
+    type_in(session, job, "a\tb\n" * 3)
+    assert typed_lines(machine)[2:] == [("a\tb\na\tb\na\tb", "allowed")]
     job = start(session, BASH)
     type_in(session, job, "cat\n", "touch denied\n")
 

@@ -17,7 +17,7 @@ _SHELLS = re.compile(
 _KEY = re.compile(r"[^\0-\x1f\x7f]+|\x1b\[20[01]~|\x16.?|\r\n|.", re.DOTALL)
 _ENTER = ("\r", "\n", "\r\n", "\x0f")  # Ctrl-O also runs the line
 _PROMPT_END = re.compile(r"(?:[$#%>❯»]|':) ")  # noqa: RUF001
-_ASKS_FOR_A_SECRET = re.compile(r"(pass(word|phrase|code)|secret|token|\bkey\b|\bpin\b).*[:?›]\W*\Z", re.I)  # noqa: RUF001
+_ASKS_FOR_A_SECRET = re.compile(r"(pass(word|phrase|code)|secret|token|\bkey\b|\bpin\b).*[:?›]\s*\Z", re.I)  # noqa: RUF001
 _LONGEST_CONTINUATION = 20
 
 
@@ -32,10 +32,10 @@ class Draft:
     taken: int = 0
     """How much of it another program may have used up, as less does without any Enter."""
 
-    def after(self, keys: str, tty: bool) -> tuple["Draft", list[str], str]:
+    def after(self, keys: str, tty: bool, careful: bool) -> tuple["Draft", list[str], str]:
         """The next draft, the lines entered, and the keys left over.
 
-        It stops before the Enter of an edited line, unless that is the first key.
+        If `careful`, it stops before the Enter of an edited line, unless that is the first key.
         """
         if not tty:
             *lines, rest = (self.text + keys.replace("\0", "")).split("\n")
@@ -44,7 +44,7 @@ class Draft:
         for found in _KEY.finditer(keys):
             key = found[0]
             enters = key in _ENTER or (key == "\4" and bool(text))
-            if enters and edited and found.start():
+            if careful and enters and edited and found.start():
                 return Draft(text, edited, secret, taken), lines, keys[found.start() :]
             if enters:
                 lines.append(text)
@@ -56,9 +56,14 @@ class Draft:
                 text = ""
             elif key[0] >= " ":
                 text = (text + key)[: MAX_CHARACTERS + 1]
+            elif key == "\t":
+                text, edited = text + key, True
             elif not key.startswith("\x1b[") and key not in "\4\x0c\x1a\x1c":
                 edited = True
         return Draft(text, edited, secret, taken), lines, ""
+
+    def awaits_the_screen(self, keys: str) -> bool:
+        return self.edited and keys[:1] in (*_ENTER, "\4")
 
     def taken_by_another(self) -> "Draft":
         return replace(self, edited=False, taken=len(self.text))
