@@ -1,10 +1,13 @@
 """What the adapters share: a sandbox for one task, and the rules for time limits and stopped calls."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from hermes_core.config import Scope
+from hermes_core.extras import install_command
 from hermes_core.sessions.async_session import AsyncSession, open_async_session
 from hermes_core.sessions.awaiting import await_in_thread
 from hermes_core.sessions.builds import build_image
@@ -14,6 +17,18 @@ NO_NETWORK = {"terminal.docker_network": False}
 """A backend that does not read this setting refuses it."""
 
 _A_DAY = 24 * 60 * 60
+
+
+@contextmanager
+def needing_framework(extra: str, python: tuple[int, int] = (3, 11)) -> Iterator[None]:
+    """Wraps an adapter's imports. The error stays an ImportError, which is what importers catch."""
+    try:
+        yield
+    except ImportError as error:
+        remedy = f"Install it: {install_command(extra)}"
+        if sys.version_info < python:
+            remedy = f"That needs Python {python[0]}.{python[1]} or later."
+        raise ImportError(f"This adapter needs the `{extra}` extra ({error}). {remedy}") from error
 
 
 async def start_fresh(**choices: Any) -> AsyncSession:

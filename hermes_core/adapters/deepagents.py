@@ -6,15 +6,13 @@ from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from hermes_core.adapters.common import as_text, finished, time_limit
-from hermes_core.extras import needing_extra
+from hermes_core.adapters.common import as_text, finished, needing_framework, time_limit
 from hermes_core.sessions import Session
 from hermes_core.sessions.awaiting import await_in_thread
-from hermes_core.sessions.backend import log_warning
 from hermes_core.sessions.file_calls import file_command
 from hermes_sdk import BackendError, CommandRefused, ConnectionLost, HermesError, InputError
 
-with needing_extra("deepagents", __name__):
+with needing_framework("deepagents"):
     from deepagents.backends import protocol
     from deepagents.backends.protocol import ExecuteResponse, FileDownloadResponse, FileUploadResponse
     from deepagents.backends.sandbox import BaseSandbox
@@ -84,6 +82,7 @@ class HermesSandbox(BaseSandbox):
                 hint="Pass what open_session() gives, or an async session's `.sync`.",
             )
         self.session = session
+        self._untold: list[str] = []
 
     @property
     def id(self) -> str:
@@ -110,7 +109,8 @@ class HermesSandbox(BaseSandbox):
                 return ExecuteResponse(f"[{error.message}]")
             raise NotImplementedError(error.message) from error
         stopped = ["The command timed out."] * result.timed_out + ["It was cancelled."] * result.cancelled
-        notes = "".join(f"\n[{note}]" for note in stopped + result.notices)
+        earlier, self._untold = [f"From a file tool: {each}" for each in dict.fromkeys(self._untold)], []
+        notes = "".join(f"\n[{note}]" for note in earlier + stopped + result.notices)
         return ExecuteResponse(result.output + notes, None if stopped else result.exit_code, result.truncated)
 
     def upload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:
@@ -161,8 +161,8 @@ class HermesSandbox(BaseSandbox):
     adelete = _awaited(delete)
 
     def _run_script(self, script: str) -> ExecuteResponse:
-        """Its answer is parsed, so neither the shell's options nor a notice may get into it."""
-        done = finished(self.session.exec(script, max_output=_LONGEST_ANSWER), log_warning)
+        """Its answer is parsed, so the shell's options must not reach it, and notices wait for a command."""
+        done = finished(self.session.exec(script, max_output=_LONGEST_ANSWER), self._untold.append)
         if done.timed_out:
             raise BackendError("The file tool timed out.")
         return ExecuteResponse(as_text(done.stdout + done.stderr), done.exit_code, done.truncated)

@@ -6,12 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hermes_core.adapters.common import NO_NETWORK, as_text, build, finished, start_fresh, time_limit
-from hermes_core.extras import needing_extra
+from hermes_core.adapters.common import (
+    NO_NETWORK,
+    as_text,
+    build,
+    finished,
+    needing_framework,
+    start_fresh,
+    time_limit,
+)
 from hermes_core.sessions.async_session import AsyncSession
 from hermes_sdk import HermesError
 
-with needing_extra("harbor", __name__):
+with needing_framework("harbor", python=(3, 12)):
     from harbor.environments import definition
     from harbor.environments.base import BaseEnvironment, ExecResult, SandboxBuildFailedError
     from harbor.environments.capabilities import EnvironmentCapabilities, EnvironmentResourceCapabilities
@@ -74,7 +81,7 @@ class HermesEnvironment(BaseEnvironment):
             raise ValueError("The hermes environment takes no --mounts. Use the backend's own settings.")
 
     async def start(self, force_build: bool) -> None:
-        settings = self.options.settings | self._task_settings()
+        settings = self._settings()
         where = {
             "backend": self.options.backend,
             "profile": self.options.profile,
@@ -159,14 +166,14 @@ class HermesEnvironment(BaseEnvironment):
             self.logger.warning("The Dockerfile's ENTRYPOINT does not run in a hermes sandbox.")
         return await build(directory, use_cache=not force_build, **where)
 
-    def _task_settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         limits = {
             "terminal.container_cpu": self._effective_cpus,
             "terminal.container_memory": self._effective_memory_mb,
             "terminal.container_disk": self._effective_storage_mb,
         }
         given = {key: value for key, value in limits.items() if value is not None}
-        return given | (NO_NETWORK if self._network_disabled else {})
+        return given | self.options.settings | (NO_NETWORK if self._network_disabled else {})
 
 
 @contextmanager

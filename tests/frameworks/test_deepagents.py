@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 from hermes_core import InputError, open_async_session, open_session
 from hermes_core.adapters.deepagents import HermesSandbox
 from tests.frameworks.support import example
-from tests.support.machine import write
+from tests.support.machine import wait_until, write
 
 
 class Scripted(GenericFakeChatModel):
@@ -75,6 +75,17 @@ def test_policy_holds_for_commands_and_for_the_paths_of_file_tools(on_docker, ma
     assert [(each.status, "deni" in each.text, each.artifact) for each in answers] == [
         ("error", True, None)
     ] * 5
+
+
+def test_the_model_hears_of_a_new_sandbox_even_if_a_file_tool_found_it(on_docker, docker):
+    on_docker.set(container_persistent=False)
+    with on_docker.session() as session:
+        sandbox = HermesSandbox(session)
+        assert sandbox.write("/tmp/f", "text").error is None
+        docker("rm", "--force", docker("ps", "-ql"))
+        wait_until(lambda: sandbox.read("/etc/passwd").error is None, timeout=120)
+        assert "[From a file tool: " in sandbox.execute("true").output
+        assert "From a file tool" not in sandbox.execute("true").output
 
 
 def test_a_file_tool_does_not_get_round_an_approval(machine):

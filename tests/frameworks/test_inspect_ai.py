@@ -168,11 +168,11 @@ def test_nothing_falls_back_to_the_host_or_gets_round_a_pin(on_acmebox):
     assert "administrator" in failure_of(SandboxEnvironmentSpec("hermes", HermesConfig(backend="docker")))
 
 
-def test_a_denied_command_is_a_failed_tool_call_and_the_sample_goes_on(on_acmebox, machine):
+def test_a_denied_or_malformed_command_is_a_failed_tool_call_and_the_sample_goes_on(on_acmebox, machine):
     write(machine.managed / "config.yaml", "approvals: {deny: ['*forbidden*']}")
-    denied, listing = answers_to(
-        ("bash", {"command": "touch forbidden"}), ("bash", {"command": "touch other; ls"})
-    )
+    commands = "touch forbidden", "touch a\0b", "touch other; ls"
+    denied, malformed, listing = answers_to(*(("bash", {"command": each}) for each in commands))
+    assert "NUL" in malformed.error.message
     assert denied.error.type == "permission" and "denied" in denied.error.message
     assert listing.text.split() == ["other"]
 

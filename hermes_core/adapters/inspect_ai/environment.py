@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, overload
 
 import anyio
+from inspect_ai.tool import ToolError
 from inspect_ai.util import (
     ExecResult,
     OutputLimitExceededError,
@@ -168,9 +169,8 @@ def _inspect_errors(user: str | None = None, path: str | None = None) -> Iterato
     except FileError as error:
         number = getattr(error, "errno", None)
         raise (OSError(number, error.message, path) if number else OSError(str(error))) from error
+    except (InputError, Unsupported) as error:
+        about_the_user = user and repr(user) in error.message
+        raise (SandboxUserUnsupportedError if about_the_user else ToolError)(str(error)) from error
     except HermesError as error:
-        if user and (isinstance(error, Unsupported) or repr(user) in error.message):
-            raise SandboxUserUnsupportedError(str(error)) from error
-        if isinstance(error, InputError):
-            raise
         raise SandboxUnavailableError(str(error)) from error

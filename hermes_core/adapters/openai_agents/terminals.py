@@ -17,6 +17,7 @@ _NO_INPUT = "stdin is not available for this process"
 
 @dataclass
 class _Process:
+    number: int
     job: str
     argv: list[str]
     tty: bool
@@ -34,8 +35,8 @@ class Terminals:
         with exec_errors(argv):
             job = await self._jobs.start(shlex.join(argv), cwd=cwd, env=env, tty=tty)
         number = pty_types.allocate_pty_process_id(set(self._running))
-        self._running[number] = _Process(job.id, argv, tty)
-        return await self._update(number, pty_types.clamp_pty_yield_time_ms(int(seconds * 1000)), tokens)
+        process = self._running[number] = _Process(number, job.id, argv, tty)
+        return await self._update(process, pty_types.clamp_pty_yield_time_ms(int(seconds * 1000)), tokens)
 
     async def write(self, number: int, text: str, seconds: float, tokens: int | None) -> PtyExecUpdate:
         if not (process := self._running.get(number)):
@@ -48,7 +49,7 @@ class Terminals:
         wait = pty_types.resolve_pty_write_yield_time_ms(
             yield_time_ms=int(seconds * 1000), input_empty=not text
         )
-        return await self._update(number, wait, tokens)
+        return await self._update(process, wait, tokens)
 
     async def end_all(self) -> None:
         while self._running:
@@ -56,18 +57,17 @@ class Terminals:
             with exec_errors(process.argv):
                 await self._jobs.kill(process.job)
 
-    async def _update(self, number: int, milliseconds: int, tokens: int | None) -> PtyExecUpdate:
+    async def _update(self, process: _Process, milliseconds: int, tokens: int | None) -> PtyExecUpdate:
         """A program that asks for input has said all that it will, so the wait ends there."""
-        process = self._running[number]
         with exec_errors(process.argv):
             job = await self._jobs.wait(process.job, milliseconds / 1000, until="input")
             output = await self._jobs.read(process.job, process.offset, _LONGEST_UPDATE)
         process.offset = output.next_offset
         if not job.running:
-            self._running.pop(number, None)
+            self._running.pop(process.number, None)
             if job.exit_code is None and not job.killed:
                 message = "The process vanished without an exit code, as when its sandbox is lost."
                 raise ExecTransportError(command=process.argv, message=message, retryable=False)
         notes = "".join(f"\n[{notice}]" for notice in (*job.notices, *output.notices))
         text, count = pty_types.truncate_text_by_tokens(output.text + notes, tokens)
-        return PtyExecUpdate(number if job.running else None, text.encode(), job.exit_code, count)
+        return PtyExecUpdate(process.number if job.running else None, text.encode(), job.exit_code, count)
