@@ -32,7 +32,11 @@ def refuse_ways_out(client: Client, settings: Settings) -> None:
     if not scope.offline:
         return
     rule = f"terminal.network: {scope.terminal['network']}"
-    if scope.terminal["network"] != "none" and not settings.docker_network:
+    if (
+        scope.terminal["network"] != "none"
+        and scope.terminal.get("network_allow")
+        and not settings.docker_network
+    ):
         raise ConfigError(
             f"{rule} would give commands some network, but terminal.docker_network is false.",
             hint="Set terminal.network to none, or leave out terminal.docker_network.",
