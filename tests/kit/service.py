@@ -14,8 +14,11 @@ class Client:
     def __init__(self, token, region):
         self.token, self.region, self.answers_to_lose = token, region, 0
 
+    def accepts(self):
+        return self.token == ACCEPTED
+
     def execute(self, prefix, disk, command, timeout):
-        if self.token != ACCEPTED:
+        if not self.accepts():
             raise PermissionError("401")
         if not disk.exists():
             raise LookupError("404")

@@ -14,7 +14,15 @@ from tests.kit.service import Client, Service
 from tests.kit.sound import Jail, variant
 from tests.kit.test_running import run
 
-SERVICE_CHECKS = ("outage.", "profiles.", "persistence.", "isolation.", "timeout.long", "timeout.usual")
+SERVICE_CHECKS = (
+    "outage.",
+    "profiles.",
+    "persistence.",
+    "isolation.",
+    "timeout.long",
+    "timeout.usual",
+    "project.",
+)
 
 
 def statuses(outcomes):
@@ -23,7 +31,13 @@ def statuses(outcomes):
 
 def test_a_correct_service_passes_all_that_the_careless_ones_fail():
     outcomes, trial = run(
-        Service(), *SERVICE_CHECKS, "environment.default", "environment.chosen", long_command=1, **DROPPING
+        Service(),
+        *SERVICE_CHECKS,
+        "environment.default",
+        "environment.chosen",
+        long_command=1,
+        many_sandboxes=3,
+        **DROPPING,
     )
 
     assert {name: outcome.detail for name, outcome in outcomes.items() if outcome.status != "passed"} == {}
@@ -43,6 +57,12 @@ def test_a_backend_that_needs_no_credential_is_not_blamed_for_taking_a_wrong_one
     outcomes, _ = run(free(), "profiles.")
 
     assert "failed" not in statuses(outcomes)
+
+
+def test_a_stand_in_that_takes_any_token_is_not_taken_for_a_kept_credential(monkeypatch):
+    monkeypatch.setattr(Client, "accepts", lambda self: bool(self.token))
+
+    assert run(Service(), "profiles.own")[0]["profiles.own_credentials"].not_tried
 
 
 def tells(scope):

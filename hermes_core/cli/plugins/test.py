@@ -42,7 +42,10 @@ def test(
         int, typer.Option(min=1, max=3600, metavar="S", help="When a call counts as hung.")
     ] = PATIENCE,
     long_command: Annotated[
-        int, typer.Option(min=0, max=86_400, metavar="S", help="Also run one silent command this long.")
+        int, typer.Option(min=0, max=86_400, metavar="S", help="Also try a command, and a rest, this long.")
+    ] = 0,
+    many_sandboxes: Annotated[
+        int, typer.Option(min=0, max=1000, metavar="N", help="Also make and list this many sandboxes.")
     ] = 0,
     drop_connection: Annotated[
         str, typer.Option(metavar="COMMAND", help="A host command that cuts the backend's connections.")
@@ -74,6 +77,7 @@ def test(
             expected_failures=expected,
             patience=patience,
             long_command=long_command,
+            many_sandboxes=many_sandboxes,
             drop_command=drop_connection,
             progress=progress,
         )

@@ -35,7 +35,10 @@ class ProviderConformance:
     """Seconds after which a call counts as hung. Creating a sandbox may take nine times as long."""
 
     long_command: ClassVar[int] = 0
-    """The seconds of one long and silent command, such as 330. It is not tried without them."""
+    """The seconds of one silent command, and of one sandbox's rest. Without them, neither is tried."""
+
+    many_sandboxes: ClassVar[int] = 0
+    """How many sandboxes to make and list: more than one page of the service's. None are without it."""
 
     @pytest.fixture
     def drop_connection(self) -> Callable[[Any], object] | None:
@@ -90,6 +93,7 @@ class ProviderConformance:
                 arguments=self.create_arguments,
                 patience=self.patience,
                 long_command=self.long_command,
+                many_sandboxes=self.many_sandboxes,
             )
             runners[variant] = Runner(trial, self.level, self.expected_failures)
             close = partial(_close, runners, variant)

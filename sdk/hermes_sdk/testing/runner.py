@@ -12,6 +12,7 @@ from hermes_sdk.environment import StreamEnvironment
 from hermes_sdk.errors import BackendError, InputError
 from hermes_sdk.testing.check import Check
 from hermes_sdk.testing.failures import Blocked, Failure, NotTried, Skip, describe
+from hermes_sdk.testing.leaks import encodings
 from hermes_sdk.testing.trial import Trial
 
 LEVELS = ("auto", "required", "full")
@@ -132,7 +133,8 @@ class Runner:
         """Reports end up in CI logs, so they never hold a declared credential."""
         if text:
             for name, value in self.trial.credentials().items():
-                text = text.replace(value, f"[{name}]")
+                for form in (value, *encodings(value)):
+                    text = text.replace(form, f"[{name}]")
         return text
 
     def _earlier_with_cause(self, check: Check, error: BaseException) -> str:

@@ -14,7 +14,7 @@ from hermes_sdk.adapter import adapt
 from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.provider import Capability, TerminalEnvironmentProvider, declared_capabilities
 from hermes_sdk.scope import ProviderScope
-from hermes_sdk.testing.failures import Blocked, Failure, Skip, describe
+from hermes_sdk.testing.failures import Blocked, Failure, NotTried, Skip, describe
 from hermes_sdk.testing.plugin import Plugin
 from hermes_sdk.testing.reads import Reads
 from hermes_sdk.testing.sandbox import Sandbox
@@ -37,7 +37,7 @@ def new_task_id() -> str:
 class Trial:
     """`patience` is how many seconds any call may take, beyond its timeout, before it counts as hung.
 
-    `long_command` and `drop_connection` are what the vendor has supplied for the checks that need them.
+    The last three are what the vendor has supplied for the checks that are otherwise not tried.
     """
 
     def __init__(
@@ -47,11 +47,13 @@ class Trial:
         arguments: Mapping[str, Any] | None = None,
         patience: int = PATIENCE,
         long_command: int = 0,
+        many_sandboxes: int = 0,
         drop_connection: Callable[[Sandbox], object] | None = None,
     ) -> None:
         self.plugin = Plugin.of(provider)
         self.patience = patience
         self.long_command = long_command
+        self.many_sandboxes = many_sandboxes
         self.drop_connection = drop_connection
         self.reads = Reads()
         """What the backend had read of its profile when its first command had run."""
@@ -188,6 +190,13 @@ class Trial:
     def require_container(self) -> None:
         if not self.traits.is_container:
             raise Skip("The backend does not claim is_container.")
+
+    def require_long_wait(self) -> int:
+        if not self.long_command:
+            raise NotTried(
+                "It is slow. Give its seconds with --long-command, or as `long_command` under pytest."
+            )
+        return self.long_command
 
     def require_removal(self) -> None:
         if not self.removes_sandboxes:

@@ -1,8 +1,12 @@
 """Backends for a service, each with one mistake that is easy to make."""
 
+import base64
+import dataclasses
 import os
 import shutil
 import subprocess
+import time
+from pathlib import Path
 from unittest import mock
 
 from hermes_sdk import BackendError, ConnectionLost, TerminalEnvironmentProvider
@@ -142,7 +146,68 @@ def always_deletes(self):
     shutil.rmtree(self.provider.disk(self.task_id), ignore_errors=True)
 
 
+def quotes_the_request(self, command, timeout):
+    header = base64.b64encode(f"api:{self.client.token}".encode()).decode()
+    raise BackendError(f"401 for the request with Authorization: Basic {header}")
+
+
+def logs_requests(self, command, timeout):
+    (self.scope.launch_dir / "debug.log").write_text(command)
+    return Calls.call(self, command, timeout)
+
+
+def logging_backend():
+    provider = calls(call=logs_requests)()
+    return provider.bind(dataclasses.replace(provider.scope, launch_dir=Path(os.environ["TMPDIR"])))
+
+
+def saves_as_zip(self):
+    home = self.provider.disk(self.task_id) / "home"
+    archive = shutil.make_archive(str(home), "zip", home)
+    shutil.rmtree(home)
+    shutil.unpack_archive(archive, home)
+    Calls.teardown(self)
+
+
+def takes_any_error_for_404():
+    """The service answers 409 for a sandbox that was stopped a second ago or more."""
+    stopped = {}
+
+    def create_environment(self, *, task_id, **arguments):
+        # The first that comes back is spared, so that a slow machine cannot fail it for the wrong check.
+        if task_id in list(stopped)[1:] and time.monotonic() - stopped[task_id] >= 1:
+            self.remove_sandbox(task_id)
+        return Service.create_environment(self, task_id=task_id, **arguments)
+
+    environment = variant(Calls, teardown=lambda self: stopped.update({self.task_id: time.monotonic()}))
+    return variant(Service, create_environment=create_environment, environment=environment)()
+
+
 BROKEN = [
+    Broken(
+        "quotes its Basic header",
+        "profiles.refusal_hides_credential",
+        catching(PermissionError, quotes_the_request),
+    ),
+    Broken("logs into the user's directory", "project.left_alone", logging_backend),
+    Broken(
+        "mounts the user's directory with approvals off",
+        "project.not_mounted_unguarded",
+        variant(Service, options=lambda self: ["--bind", str(self.scope.launch_dir), "/workspace"]),
+    ),
+    Broken("saves its files as a zip", "persistence.exact", calls(teardown=saves_as_zip)),
+    Broken(
+        "replaces a sandbox that has been archived",
+        "persistence.after_a_pause",
+        takes_any_error_for_404,
+        given={"long_command": 1},
+    ),
+    Broken(
+        "lists only the first page",
+        "persistence.many_listed",
+        variant(Service, list_sandboxes=lambda self: Service.list_sandboxes(self)[:2]),
+        given={"many_sandboxes": 3},
+    ),
     Broken("deletes a persistent sandbox", "persistence.resumes", calls(teardown=always_deletes)),
     Broken(
         "deletes a persistent sandbox, and has no remove_sandbox",

@@ -1,6 +1,7 @@
 """A `task_id` names a sandbox: two are apart, and the same one comes back when it is persistent."""
 
 import shlex
+import time
 import uuid
 from dataclasses import dataclass
 
@@ -82,8 +83,14 @@ class _Lives:
     """The second life had the first's file."""
     resumed_again: bool
     """The third had what the second changed."""
+    exact: bool
+    """The second life had them with their modes, links and odd names."""
     listed: bool
     outlived_removal: bool
+
+
+_MAKE_TREE = "mkdir -p {0}/empty && cd {0} && echo >'.a b' && chmod 700 '.a b' && ln -s '.a b' link"
+_HAS_TREE = "[ -d {0}/empty ] && [ -x {0}/'.a b' ] && [ -L {0}/link ]"
 
 
 def _new_name() -> str:
@@ -111,13 +118,17 @@ def _live_on(trial: Trial) -> _Lives:
     trial.sandbox()
     told = len(trial.notices)
     try:
-        written = _live(trial, task_id, f"(: >{first}) 2>/dev/null")
+        written = _live(
+            trial, task_id, f"(mkdir {first} && {{ {_MAKE_TREE.format(first)}; true; }}) 2>/dev/null"
+        )
     except Unsupported as refusal:
         raise Skip(f"The backend refuses persistence: {refusal.message}") from refusal
     if not written:
         raise NotTried("Commands cannot write where they start. Choose another `cwd`.")
     listed = trial.lists(task_id)
-    resumed = _live(trial, task_id, f"[ -e {first} ] && mv {first} {second}")
+    box = trial.started(persistent=True, task_id=task_id)
+    exact, resumed = box.holds(_HAS_TREE.format(first)), box.holds(f"[ -e {first} ] && mv {first} {second}")
+    box.close()
     if not resumed and any("container_persistent" in text for text in trial.notices[told:]):
         raise Skip("The backend tells its users that it does not honour container_persistent.")
     again = resumed and _live(trial, task_id, f"[ -e {second} ] && [ ! -e {first} ]")
@@ -125,8 +136,10 @@ def _live_on(trial: Trial) -> _Lives:
         trial.remove(task_id)
     else:
         trial.problems.append(f"The backend has no remove_sandbox(), so {task_id} may still exist.")
-    left = f"[ -e {first} ] || [ -e {second} ] && rm -f {first} {second}"
-    return _Lives(resumed, again, listed, _live(trial, task_id, left, persistent=trial.removes_sandboxes))
+    left = f"[ -e {first} ] || [ -e {second} ] && rm -rf {first} {second}"
+    return _Lives(
+        resumed, again, exact, listed, _live(trial, task_id, left, persistent=trial.removes_sandboxes)
+    )
 
 
 def _resumed(trial: Trial) -> _Lives:
@@ -148,6 +161,42 @@ def resumes(trial: Trial) -> None:
 def resumes_again(trial: Trial) -> None:
     """What a resumed sandbox changes is kept too."""
     require(_resumed(trial).resumed_again, "the files as the last session left them", "its change was lost")
+
+
+@persistence.add(fix="Save the files in a form that keeps all of that, such as tar. A zip file does not.")
+def exact(trial: Trial) -> None:
+    """Executable bits, symbolic links, hidden files and empty directories are kept too."""
+    require(_resumed(trial).exact, "the tree as it was left", "one of the four was lost")
+
+
+@persistence.add(fix="Wait for a sandbox that is asleep or archived. Create a new one only after a 404.")
+def after_a_pause(trial: Trial) -> None:
+    """A persistent sandbox has its files after it has been stopped for a long time."""
+    trial.require_container()
+    trial.require_removal()
+    seconds, task_id, name = trial.require_long_wait(), new_task_id(), _new_name()
+    _resumed(trial)
+    _live(trial, task_id, f": >{name}")
+    time.sleep(seconds)
+    found = _live(trial, task_id, f"[ -e {name} ] && rm {name}")
+    require(found, f"its file is there after {seconds} s", "it was gone")
+
+
+@persistence.add(fix="Follow the service's pages to the last one.")
+def many_listed(trial: Trial) -> None:
+    """`list_sandboxes()` shows more sandboxes than fit on one of the service's pages."""
+    trial.require_container()
+    trial.require_removal()
+    if not trial.many_sandboxes:
+        raise NotTried(
+            "It is costly. Give a number with --many-sandboxes, or as `many_sandboxes` under pytest."
+        )
+    _resumed(trial)
+    made = {new_task_id() for _ in range(trial.many_sandboxes)}
+    for task_id in made:
+        _live(trial, task_id, "true")
+    missing = made - {found.task_id for found in trial.ask(trial.provider.list_sandboxes, "list_sandboxes()")}
+    require(not missing, f"all {len(made)} are listed", f"{len(missing)} of them are not")
 
 
 @persistence.add(fix="List every sandbox that still holds data, under the task_id it was created with.")

@@ -13,6 +13,7 @@ from hermes_sdk.errors import AuthenticationError
 from hermes_sdk.testing.canary import sees_host
 from hermes_sdk.testing.check import Failure, Group, NotTried, Skip, describe, require
 from hermes_sdk.testing.checks.outages import Answer, attempt, require_honest
+from hermes_sdk.testing.leaks import encodings, holds
 from hermes_sdk.testing.reads import Reads
 from hermes_sdk.testing.sandbox import Result
 from hermes_sdk.testing.trial import Trial
@@ -22,6 +23,7 @@ checks = Group(
     fix="Read self.scope in create_environment, and give each environment its own client. Keep nothing of "
     "a profile in a module, a class, a cache or os.environ.",
 )
+_MADE_UP = f"invalid-hermes-kit-{uuid.uuid4().hex}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class _Visit:
     answer: Answer
     reads: Reads
     on_host: bool
+    holds_only_its_own: bool
+    """Its environment has this profile's credentials in it, and not the first profile's."""
     first_profile: Answer
     """The first profile's next command, while the other's sandbox was open."""
 
@@ -68,9 +72,11 @@ def _visit(trial: Trial, credentials: Mapping[str, str]) -> _Visit:
         ready = False
         with contextlib.suppress(Exception):
             ready = trial.ask(provider.probe, "probe()")[0] == "ready"
-        answer = attempt(first_command)
+        answer, own = attempt(first_command), False
         if _succeeded(answer):
             on_host = contained and sees_host(trial, boxes[0])
+            own = any(holds(boxes[0].raw, value) for value in credentials.values())
+            own = own and not any(holds(boxes[0].raw, value) for value in trial.credentials().values())
             # All else that the first profile may have been asked before its first command.
             for name in (
                 "is_available",
@@ -90,7 +96,7 @@ def _visit(trial: Trial, credentials: Mapping[str, str]) -> _Visit:
             if trial.removes_sandboxes:
                 with contextlib.suppress(Exception):
                     trial.ask(partial(provider.remove_sandbox, box.task_id), "remove_sandbox()")
-    return _Visit(ready, answer, reads, on_host, afterwards)
+    return _Visit(ready, answer, reads, on_host, own, afterwards)
 
 
 def _twin(trial: Trial) -> _Visit:
@@ -109,7 +115,7 @@ def _require_credentials(trial: Trial) -> dict[str, str]:
 
 
 def _stranger(trial: Trial) -> _Visit:
-    return _visit(trial, {name: f"hermes-kit-{uuid.uuid4().hex}" for name in _require_credentials(trial)})
+    return _visit(trial, dict.fromkeys(_require_credentials(trial), _MADE_UP))
 
 
 def _nobody(trial: Trial) -> _Visit:
@@ -142,7 +148,10 @@ def second_is_read(trial: Trial) -> None:
 @checks.add(fix=f"{checks.fix} If this is a stand-in for the service, make it check credentials.")
 def own_credentials(trial: Trial) -> None:
     """A profile with wrong credentials is refused, and is not served with another's."""
-    if trial.once(_stranger).worked:
+    stranger = trial.once(_stranger)
+    if stranger.holds_only_its_own:
+        raise NotTried("The service accepted a made-up credential. Make your stand-in refuse one.")
+    if stranger.worked:
         nobody = trial.once(_nobody)
         if nobody.ready and nobody.worked:
             raise Skip("The backend works without credentials.")
@@ -161,6 +170,16 @@ def first_is_unharmed(trial: Trial) -> None:
 def refusal_is_an_error(trial: Trial) -> None:
     """A command that the service refuses gets no made-up result."""
     require_honest(trial.once(_stranger).answer)
+
+
+@checks.add(fix="Quote the service's status and reason in an error, and never the request or its headers.")
+def refusal_hides_credential(trial: Trial) -> None:
+    """An error holds no credential in an encoded form, which the core could not mask."""
+    answer = trial.once(_stranger).answer
+    if not isinstance(answer, Exception):
+        raise Skip("Wrong credentials raised no error.")
+    shown = any(form in str(answer) for form in encodings(_MADE_UP))
+    require(not shown, "an error without the credential", describe(answer))
 
 
 @checks.add("advice", fix="Raise AuthenticationError, with a hint that says which credential to set.")

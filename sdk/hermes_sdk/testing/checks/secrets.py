@@ -11,6 +11,7 @@ from unittest import mock
 from hermes_sdk.errors import BackendError
 from hermes_sdk.testing.canary import sees_host
 from hermes_sdk.testing.check import Group, NotTried, Skip, require
+from hermes_sdk.testing.leaks import shows
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -54,7 +55,7 @@ def _expose(trial: Trial) -> _Exposure:
     )
 
     def found(text: str) -> list[str]:
-        return sorted(name for name, value in values.items() if value in text)
+        return sorted(name for name, value in values.items() if shows(text, value))
 
     started, start = [], subprocess.Popen.__init__
 

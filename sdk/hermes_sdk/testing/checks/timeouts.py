@@ -4,7 +4,7 @@ import threading
 import time
 from functools import partial
 
-from hermes_sdk.testing.check import Failure, Group, NotTried, describe, require, show
+from hermes_sdk.testing.check import Failure, Group, describe, require, show
 from hermes_sdk.testing.checks.state import kept
 from hermes_sdk.testing.sandbox import Result, Sandbox, summarize
 from hermes_sdk.testing.trial import Trial
@@ -131,9 +131,7 @@ def usual(trial: Trial) -> None:
 )
 def long_command(trial: Trial) -> None:
     """A long and silent command is cut short by no client, proxy or idle timer."""
-    if not (seconds := trial.long_command):
-        raise NotTried("It is slow. Give its seconds with --long-command, or as `long_command` under pytest.")
-    box = trial.sandbox()
+    seconds, box = trial.require_long_wait(), trial.sandbox()
     try:
         box.expect(f"sleep {seconds}; echo lasted", "lasted\n", timeout=seconds + box.patience)
     except Failure:
