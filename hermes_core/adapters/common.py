@@ -13,9 +13,7 @@ from hermes_core.sessions.awaiting import await_in_thread
 from hermes_core.sessions.builds import build_image
 from hermes_sdk import Cancelled, ExecResult
 
-NO_NETWORK = {"terminal.docker_network": False}
-"""A backend that does not read this setting refuses it."""
-
+NO_NETWORK = {"terminal.network": "none"}
 _A_DAY = 24 * 60 * 60
 
 

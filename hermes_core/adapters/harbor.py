@@ -15,7 +15,8 @@ from hermes_core.adapters.common import (
     start_fresh,
     time_limit,
 )
-from hermes_core.sessions.async_session import AsyncSession
+from hermes_core.config import Scope
+from hermes_core.sessions.async_session import AsyncSession, open_async_session
 from hermes_sdk import HermesError
 
 with needing_framework("harbor", python=(3, 12)):
@@ -55,7 +56,13 @@ class HermesEnvironment(BaseEnvironment):
 
     @property
     def capabilities(self) -> EnvironmentCapabilities:
-        return EnvironmentCapabilities(disable_internet=True)
+        """No addresses: the proxy is on the host, so a task could list the host's own."""
+        return EnvironmentCapabilities(
+            disable_internet=True,
+            network_allowlist=True,
+            network_allowlist_hostnames=True,
+            network_allowlist_wildcard_hostnames=True,
+        )
 
     @classmethod
     def resource_capabilities(cls) -> EnvironmentResourceCapabilities:
@@ -81,13 +88,14 @@ class HermesEnvironment(BaseEnvironment):
             raise ValueError("The hermes environment takes no --mounts. Use the backend's own settings.")
 
     async def start(self, force_build: bool) -> None:
-        settings = self._settings()
-        where = {
+        where: dict[str, Any] = {
             "backend": self.options.backend,
             "profile": self.options.profile,
             "notify": self.logger.warning,
         }
         try:
+            async with open_async_session(settings=self.options.settings, **where) as configured:
+                settings = self._limits() | self.options.settings | self._network(configured.scope)
             image = await self._image(force_build, settings=self.options.settings, **where)
             self._session = await start_fresh(image=image, settings=settings, **where)
             if (user := as_text((await self._session.exec(["id", "-u"])).stdout).strip()) != "0":
@@ -166,14 +174,27 @@ class HermesEnvironment(BaseEnvironment):
             self.logger.warning("The Dockerfile's ENTRYPOINT does not run in a hermes sandbox.")
         return await build(directory, use_cache=not force_build, **where)
 
-    def _settings(self) -> dict[str, Any]:
+    def _limits(self) -> dict[str, Any]:
         limits = {
             "terminal.container_cpu": self._effective_cpus,
             "terminal.container_memory": self._effective_memory_mb,
             "terminal.container_disk": self._effective_storage_mb,
         }
-        given = {key: value for key, value in limits.items() if value is not None}
-        return given | self.options.settings | (NO_NETWORK if self._network_disabled else {})
+        return {key: value for key, value in limits.items() if value is not None}
+
+    def _network(self, configured: Scope) -> dict[str, Any]:
+        """A task may come from anyone, so it can narrow the user's rule but not widen it."""
+        rule, hosts = configured.get("terminal.network"), self.network_policy.allowed_hosts
+        if self._network_is_public:
+            if rule != "default":
+                self.logger.warning("The task expects the internet, but terminal.network is %s.", rule)
+            return {}
+        if not hosts:
+            return NO_NETWORK
+        allowed = {"default": hosts, "allowlist": configured.get("terminal.network_allow")}.get(rule, ())
+        if beyond := [host for host in hosts if host not in allowed]:
+            raise RuntimeError(f"The task needs {', '.join(beyond)}, which terminal.network does not allow.")
+        return {"terminal.network": "allowlist", "terminal.network_allow": hosts}
 
 
 @contextmanager

@@ -10,6 +10,13 @@ from tests.support.engines.engines import APP, DEBIAN
 from tests.support.machine import write
 
 COMMAND = example("evals.md", "harbor run").strip()
+ALLOWLIST = 'network_mode = "allowlist"\nallowed_hosts = ["localhost"]'
+# The proxy refuses both, and says why: a listed name only for its private address.
+ONLY_LOCALHOST_IS_LISTED = (
+    "ask() (exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}; "
+    'printf "CONNECT $1:1 HTTP/1.1\\r\\nHost: $1\\r\\n\\r\\n" >&3; '
+    'cat <&3) && ask localhost | grep -q "not public" && ask other.invalid | grep -q "it is not in"'
+)
 
 
 def make_task(name="greeting", *, dockerfile="", environment="", solution="", check="true"):
@@ -73,11 +80,12 @@ def test_what_a_task_asks_for_is_obeyed_or_fails_its_trial(on_docker):
         dockerfile="RUN useradd dev && chown dev /app\nUSER dev",
         check='[ "$(stat -c %U greeting.txt)" = dev ]',
     )
+    make_task("tasks/listed", environment=ALLOWLIST, check=ONLY_LOCALHOST_IS_LISTED)
     make_task("tasks/broken", dockerfile="RUN echo no-$((6 * 7)) && false")
     outcomes = all_tasks()
     broken = outcomes.pop("broken")
     assert broken.startswith("SandboxBuildFailedError") and "no-42" in broken
-    assert outcomes == dict.fromkeys(["image", "memory", "offline", "variable", "user"], 1.0)
+    assert outcomes == dict.fromkeys(["image", "listed", "memory", "offline", "variable", "user"], 1.0)
 
 
 def test_no_task_gets_round_a_pinned_image(on_docker):
@@ -89,6 +97,12 @@ def test_no_task_gets_round_a_pinned_image(on_docker):
     assert all(
         each.startswith("SandboxBuildFailedError") and "administrator" in each for each in outcomes.values()
     )
+
+
+def test_a_task_cannot_widen_the_network_of_its_user(on_acmebox):
+    make_task(environment=ALLOWLIST)
+    outcomes = trials(COMMAND + """ --ek settings='{"terminal.network": "none"}'""")
+    assert "needs localhost, which terminal.network does not allow" in outcomes["greeting"]
 
 
 def test_a_backend_that_cannot_build_says_so(on_acmebox):

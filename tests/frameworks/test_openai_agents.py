@@ -83,7 +83,7 @@ async def test_an_agent_runs_as_another_user_without_sudo(on_docker):
 
 
 async def test_a_server_is_reached_only_on_a_port_that_was_listed(on_docker):
-    client = HermesSandboxClient(settings={"terminal.docker_network": False})
+    client = HermesSandboxClient(settings={"terminal.network": "none"})
     manifest = Manifest(entries={"page": File(content=b"served")})
     options = HermesSandboxClientOptions(exposed_ports=(8000,))
     async with await client.create(manifest=manifest, options=options) as sandbox:
