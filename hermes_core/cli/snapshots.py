@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from hermes_core.cli.asking import ask_in_terminal, can_ask
+from hermes_core.cli.choices import Fresh, Image, SnapshotId
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.cli.run import script_of
 from hermes_core.sessions import Session, open_session
@@ -26,9 +27,9 @@ def create(
     session_id: Annotated[
         str | None, typer.Option("--session", metavar="ID", help="Take its directory and exports.")
     ] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start from an empty sandbox.")] = False,
-    image: Annotated[str | None, typer.Option(metavar="NAME", help="The image to use.")] = None,
-    snapshot: Annotated[str | None, typer.Option(metavar="ID", help="Start from this snapshot.")] = None,
+    fresh: Fresh = False,
+    image: Image = None,
+    snapshot: SnapshotId = None,
     timeout: Annotated[float | None, typer.Option(metavar="S", help="The seconds that set-up gets.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Approve the set-up if it needs approval.")] = False,
     as_json: AsJson = False,
