@@ -6,6 +6,7 @@ import sys
 import typing
 from functools import cache, cached_property
 from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 
@@ -14,10 +15,14 @@ from tests.support.machine import REPO
 DOCUMENTED = [
     "hermes_sdk",
     "hermes_sdk.cloud",
+    "hermes_sdk.files",
     "hermes_sdk.hookspecs",
     "hermes_sdk.host",
+    "hermes_sdk.jobs",
     "hermes_sdk.manifest",
+    "hermes_sdk.ports",
     "hermes_sdk.scope",
+    "hermes_sdk.sync",
     "hermes_sdk.testing",
     "hermes_sdk.traits",
     "hermes_core",
@@ -112,6 +117,13 @@ PUBLIC = [
 @pytest.mark.parametrize("module", EXPORTING)
 def test_a_public_module_lists_what_it_exports(module):
     assert exports([module])
+
+
+def test_every_module_of_the_sdk_that_a_page_names_is_checked_here():
+    pages = [page for page in (REPO / "docs").rglob("*.md") if page.name != "architecture.md"]
+    named = {name for page in pages for name in re.findall(r"hermes_sdk\.[a-z]\w*", page.read_text("utf-8"))}
+    # The agent's entry point is named in pyproject.toml, and never imported.
+    assert set(filter(find_spec, named)) - set(DOCUMENTED) == {"hermes_sdk.agent"}
 
 
 @pytest.mark.parametrize("thing", PUBLIC)
