@@ -68,6 +68,7 @@ class BareEnvironment(OneShotEnvironment):
         super().__init__(cwd=cwd, timeout=timeout, scope=scope)
         self.inner = inner
         self.max_file_bytes = getattr(inner, "max_file_bytes", self.max_file_bytes)
+        self.open_port = getattr(inner, "open_port", None)
         self.cwd_is_required = False
 
     @cached_property

@@ -95,6 +95,7 @@ class TerminalEnvironmentProvider(ABC):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         accept_async(cls, [name for name in vars(TerminalEnvironmentProvider) if name[0] != "_"])
+        accept_async(cls, ["create_snapshot", "create_from_snapshot", "remove_snapshot"])
 
     @property
     @abstractmethod

@@ -14,16 +14,30 @@ from hermes_sdk import (
     AuthenticationError,
     BackendError,
     BackendUnavailable,
+    Cancelled,
     FileError,
+    InputError,
     ProviderScope,
     QuotaError,
     RateLimited,
     SandboxGone,
+    awaited,
 )
-from hermes_sdk.cloud import KeptSandboxes, Lease, Service, ServiceFailure, sandbox_name
+from hermes_sdk._waiting import Waiting
+from hermes_sdk.cloud import (
+    KeptSandboxes,
+    Lease,
+    ReconnectingStream,
+    RemoteProcess,
+    Service,
+    ServiceFailure,
+    sandbox_name,
+)
 from hermes_sdk.host import install_command
 from tests.cloud import mybox
+from tests.kit.sound import variant
 from tests.support.machine import REPO, wait_until, write
+from tests.vendor.test_async import PATIENCE, Stuck
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -80,6 +94,7 @@ def test_a_failure_is_typed_and_retried_only_where_that_is_safe(api, server, met
     with pytest.raises(BackendError, match=f"^Mybox .*{status}") as raised:
         api(method, server.url)
     assert (type(raised.value), bool(raised.value.hint), server.requests) == (error, True, requests)
+    assert ("may have been carried out" in raised.value.message) == ((method, status) == ("POST", 503))
 
 
 def test_a_failure_that_passes_is_not_seen(api, server):
@@ -128,6 +143,67 @@ def test_a_lease_warns_once_for_each_run_of_failures_and_ends_with_the_sandbox()
     wait_until(lambda: len(outcomes) <= 1)
     lease.release()
     assert (re.findall(r"first|second|third", " ".join(warnings)), outcomes) == (["first", "third"], [None])
+
+
+def test_a_renewal_that_hangs_is_given_up_with_a_warning(monkeypatch):
+    monkeypatch.setattr("hermes_sdk.cloud.lease.LEAST_PATIENCE_SECONDS", 0)
+    warnings = []
+    lease = Lease(0.01, Stuck(), warnings.append)
+    wait_until(lambda: warnings)
+    lease.release()
+    assert "could not be kept alive" in warnings[0]
+
+
+def test_a_release_cancels_the_renewal_under_way_and_warns_of_nothing(monkeypatch):
+    monkeypatch.setattr("hermes_sdk.cloud.lease.LEAST_PATIENCE_SECONDS", 3600)
+    stuck, warnings = Stuck(), []
+    lease = Lease(0.01, stuck, warnings.append)
+    assert stuck.begun.wait(PATIENCE)
+    lease.release()
+    assert (stuck.unwound.wait(PATIENCE), warnings) == (True, [])
+
+
+def test_a_release_from_a_coroutine_is_refused_since_it_would_wait_for_its_own_loop():
+    async def teardown():
+        Lease(0, print, print).release()
+
+    with pytest.raises(InputError, match="to_thread"):
+        awaited(teardown())
+
+
+def stream_of(follow):
+    return ReconnectingStream(Service("Mybox"), RemoteProcess(follow, print, print), lambda: True)
+
+
+def test_follow_may_be_a_coroutine_that_returns_any_async_iterable():
+    class Body:
+        async def __aiter__(self):
+            yield b"output"
+
+    async def follow():
+        return Body()
+
+    stream = stream_of(follow)
+    assert [stream.read(), stream.read()] == [b"output", b""]
+
+
+def test_output_that_is_given_up_between_two_pieces_closes_its_connection():
+    closed, cancel = threading.Event(), threading.Event()
+
+    async def output():
+        try:
+            yield b"first"
+        finally:
+            await asyncio.sleep(0)
+            closed.set()
+
+    kept = output()  # so that the garbage collector cannot be what closes it
+    stream = stream_of(lambda: kept)
+    assert stream.read() == b"first"
+    cancel.set()
+    with Waiting(cancel), pytest.raises(Cancelled):
+        stream.read()
+    assert closed.wait(PATIENCE)
 
 
 def test_long_ids_that_differ_at_the_end_get_different_short_names():
@@ -186,6 +262,40 @@ class TestTheWholeBackendOfTheDocs:
         wait_until(lambda: world.renewals > 1)
         environment.cleanup()
 
+    def test_it_gives_up_a_renewal_that_hangs(self, backend, monkeypatch):
+        monkeypatch.setattr("hermes_sdk.cloud.lease.LEAST_PATIENCE_SECONDS", 0)
+        monkeypatch.setattr(mybox.Box, "set_lifetime", Stuck())
+        backend.lease_seconds = 1
+        environment = backend.create_environment(cwd="~", timeout=60)
+        wait_until(lambda: "kept alive" in " ".join(environment.execute("true")["notices"]))
+        environment.cleanup()
+
+    def test_it_renews_a_sandbox_whose_resumption_seemed_to_fail(self, backend, world, monkeypatch):
+        async def starts_and_fails(box, lifetime):
+            box.running = True
+            raise mybox.Error(422)
+
+        backend.lease_seconds = 1
+        environment = backend.create_environment(cwd="~", timeout=60)
+        environment.sandbox.box.running = False
+        monkeypatch.setattr(mybox.Box, "start", starts_and_fails)
+        with pytest.raises(BackendError, match="refused"):
+            environment.execute("true")
+        before = world.renewals
+        assert environment.execute("true")["exit_code"] == 0
+        wait_until(lambda: world.renewals > before)
+        environment.cleanup()
+
+    def test_its_credentials_and_its_fit_may_be_async(self, backend):
+        async def credentials(self):
+            return {"MYBOX_TOKEN": mybox.TOKEN}
+
+        async def fit(self, request):
+            return request
+
+        other = variant(type(backend), credentials=credentials, fit=fit)().bind(backend.scope)
+        assert self.run(other, "echo hi")["output"] == "hi\n"
+
     def test_it_tells_of_a_sandbox_that_the_service_deleted(self, backend, world):
         self.run(backend, "true")
         world.boxes.clear()
@@ -231,8 +341,7 @@ def test_built_ins_and_examples_take_only_exported_names_from_the_sdk():
         (node.module, alias.name)
         for file in files
         for node in ast.walk(ast.parse(file.read_text()))
-        if isinstance(node, ast.ImportFrom)
-        and node.module in ("hermes_sdk", "hermes_sdk.cloud", "hermes_sdk.host")
+        if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "hermes_sdk"
         for alias in node.names
     }
     assert ("hermes_sdk.cloud", "CloudProvider") in taken

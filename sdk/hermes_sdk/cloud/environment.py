@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from hermes_sdk._awaiting import awaited
 from hermes_sdk._waiting import pause
 from hermes_sdk.cloud.account import Account, Sandbox, end, sign_out
 from hermes_sdk.cloud.exiting import Standby, python_is_exiting
 from hermes_sdk.cloud.kept import KeptSandboxes
-from hermes_sdk.cloud.lease import Lease
+from hermes_sdk.cloud.lease import Lease, patience_for
 from hermes_sdk.cloud.request import SandboxRequest
-from hermes_sdk.cloud.service import outside_the_loop
 from hermes_sdk.cloud.stream import ReconnectingStream, RemoteProcess
 from hermes_sdk.environment import StreamEnvironment
 from hermes_sdk.errors import BackendError, ConnectionLost, SandboxGone
@@ -66,8 +66,10 @@ class CloudEnvironment(StreamEnvironment):
     def start(self, argv: list[str]) -> Stream:
         if not self._hermes_call(self.sandbox.running):
             self._hermes_lease.release()
-            self._hermes_open()
-            self._hermes_lease = self._hermes_new_lease()
+            try:
+                self._hermes_open()
+            finally:  # It may have resumed in spite of an error, and the next start would not know.
+                self._hermes_lease = self._hermes_new_lease()
             self.notice(f"{self.account.vendor} had stopped the sandbox. Files are kept, processes are not.")
         # Safe to repeat: a shell that has been sent nothing runs nothing.
         process = self._hermes_call(lambda: self.sandbox.start(argv))
@@ -157,7 +159,7 @@ class CloudEnvironment(StreamEnvironment):
     def _hermes_new_lease(self) -> Lease:
         def renew() -> str | None:
             with self.account.service.typed_errors():
-                return outside_the_loop(self.sandbox.renew)
+                return awaited(self.sandbox.renew(), patience_for(self._hermes_request.lease))
 
         return Lease(self._hermes_request.lease, renew, self.notice)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
-from hermes_sdk._awaiting import OrAsync
+from hermes_sdk._awaiting import OrAsync, accept_async
 from hermes_sdk.cloud.account import Account, sign_out
 from hermes_sdk.cloud.environment import CloudEnvironment
 from hermes_sdk.cloud.exiting import end_in_a_new_process
@@ -53,6 +53,10 @@ class CloudProvider(TerminalEnvironmentProvider):
     environment_class: ClassVar[type[CloudEnvironment]] = CloudEnvironment
     lease_seconds = 600
     """How long a sandbox outlives a process that crashed. 0 is for a service whose sandboxes never expire."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        accept_async(cls, ["credentials", "fit", "sandbox_name", "request", "open"])
 
     @property
     def strip_env_keys(self) -> frozenset[str]:

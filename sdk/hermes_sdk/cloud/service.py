@@ -143,13 +143,14 @@ class Service:
             raise cause
         passing = failure == "rate" or (failure == "outage" and repeatable)
         if not passing or (seconds := next(pauses, None)) is None:
-            raise self._typed(failure, cause) from cause
+            raise self._typed(failure, cause, unsure=failure == "outage" and not repeatable) from cause
         return seconds
 
-    def _typed(self, failure: Failure, cause: Exception) -> BackendError:
+    def _typed(self, failure: Failure, cause: Exception, *, unsure: bool = False) -> BackendError:
         kind, what, hint = _ERRORS[failure]
         said = str(cause).strip() or type(cause).__name__
-        return kind(f"{self.name} {what}: {said.rstrip('.')}.", hint=hint)
+        doubt = " The request may have been carried out, and was not repeated." if unsure else ""
+        return kind(f"{self.name} {what}: {said.rstrip('.')}.{doubt}", hint=hint)
 
 
 def outside_the_loop(request: Callable[[], Awaitable[T]] | Callable[[], T]) -> T:

@@ -3,18 +3,21 @@
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
-from hermes_sdk._awaiting import awaited
+from hermes_sdk._awaiting import OrAsync, awaited
+from hermes_sdk._waiting import Waiting
 from hermes_sdk.cloud.service import Service, outside_the_loop
-from hermes_sdk.errors import BackendError
+from hermes_sdk.errors import BackendError, Cancelled
 
 HELD_SECONDS = 10
 """A connection that lasted this long was working, even if it brought nothing."""
 PATIENCE_SECONDS = 300
 """For how long connections may fail without one that works."""
 LONGEST_PAUSE = 2.0
+CLOSE_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,7 @@ class RemoteProcess:
         request_bytes: The most that `send` is given at once. The default leaves room for base64 in 1 MB.
     """
 
-    follow: Callable[[], Iterator[bytes] | AsyncIterator[bytes]]
+    follow: Callable[[], Iterable[bytes] | AsyncIterable[bytes] | OrAsync]
     send: Callable[[bytes], object]
     close_stdin: Callable[[], object]
     request_bytes: int = 512 * 1024
@@ -91,7 +94,7 @@ class ReconnectingStream:
         while True:
             began = time.monotonic()
             try:
-                for data in filter(None, _pieces(self._process.follow())):
+                for data in filter(None, _pieces(awaited(self._process.follow()))):
                     yield data
                     worked, pause = time.monotonic(), 0.0
                 return
@@ -117,9 +120,20 @@ class ReconnectingStream:
             log.debug("Closing the shell's input failed: %s", error.message)
 
 
-def _pieces(output: Iterator[bytes] | AsyncIterator[bytes]) -> Iterator[bytes]:
-    if not isinstance(output, AsyncIterator):
+def _pieces(output: Iterable[bytes] | AsyncIterable[bytes]) -> Iterator[bytes]:
+    if not isinstance(output, AsyncIterable):
         yield from output
         return
-    while (piece := awaited(anext(output, None))) is not None:
-        yield piece
+    pieces = aiter(output)
+
+    async def step() -> bytes | None:
+        return await anext(pieces, None)
+
+    try:
+        while (piece := awaited(step())) is not None:
+            yield piece
+    except Cancelled:
+        if isinstance(pieces, AsyncGenerator):  # It may rest at a `yield`, with its connection open.
+            with suppress(Exception), Waiting():
+                awaited(pieces.aclose(), CLOSE_SECONDS)
+        raise
