@@ -28,6 +28,7 @@ _INLINE_BYTES = 24_000
 """Up to this size both files come with the report, as scripts/oneshot_call.sh has it."""
 _SMALLEST_PIECE = 4096
 _GRACE_SECONDS = 10
+_NOT_FETCHED = "The command ran, but its output could not be fetched."
 
 
 class NoReport(BackendError):
@@ -157,8 +158,14 @@ class CallRunner:
             try:
                 self._fetch_into(request.output, command_id, "output", sizes[0])
                 self._fetch_into(second, command_id, _second_file(request), sizes[1])
+            except BackendError as error:
+                if not error.message.startswith(_NOT_FETCHED):  # or its hint would have the user run it again
+                    error.message = f"{_NOT_FETCHED} {error.message}"
+                    error.args = (error.message,)
+                raise
             finally:
-                self._remove(command_id)
+                with suppress(BackendError):  # files left in /tmp are no reason to lose the result
+                    self._remove(command_id)
         if not found[1].isdigit():
             raise BackendError(
                 "The command ran, but its output could not be stored.", hint="Make room in /tmp."
@@ -188,10 +195,7 @@ class CallRunner:
             elif size > _SMALLEST_PIECE:  # the service cuts long output
                 self._piece = max(size // 4, _SMALLEST_PIECE)
             else:
-                raise BackendError(
-                    "The command ran, but its output could not be fetched.",
-                    hint=LASTING_FILES,
-                )
+                raise BackendError(_NOT_FETCHED, hint=LASTING_FILES)
 
     def _blocks(self, output: bytes) -> list[bytes]:
         try:
