@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import tomllib
 import typing
 from functools import cache, cached_property
 from importlib import import_module
@@ -124,6 +125,12 @@ def test_every_module_of_the_sdk_that_a_page_names_is_checked_here():
     named = {name for page in pages for name in re.findall(r"hermes_sdk\.[a-z]\w*", page.read_text("utf-8"))}
     # The agent's entry point is named in pyproject.toml, and never imported.
     assert set(filter(find_spec, named)) - set(DOCUMENTED) == {"hermes_sdk.agent"}
+
+
+def test_built_ins_and_examples_may_import_exactly_the_documented_modules():
+    contracts = tomllib.loads((REPO / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    allowed = {rule.split()[-1] for each in contracts for rule in each.get("allowed_imports", ())}
+    assert allowed == {name for name in DOCUMENTED if name.startswith("hermes_sdk.")}
 
 
 @pytest.mark.parametrize("thing", PUBLIC)
