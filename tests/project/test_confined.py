@@ -117,7 +117,8 @@ def test_a_file_that_would_redirect_git_is_taken_away(project):
     assert git("status", "--short") == ""
 
 
-def test_a_config_that_the_host_has_rewritten_is_read_only_again(project):
+@pytest.mark.parametrize("rewrites", [1, 2])  # after two, ext4 hands out the first inode's number again
+def test_a_config_that_the_host_has_rewritten_is_read_only_again(project, rewrites):
     def is_restarted():
         try:
             return session.run("test -e /tmp/old").exit_code == 1
@@ -126,8 +127,9 @@ def test_a_config_that_the_host_has_rewritten_is_read_only_again(project):
 
     with open_session(approve=lambda request: True) as session:
         succeeds(session, "touch /tmp/old")
-        git("config", "shop.mode", "demo")
-        wait_until(is_restarted)
+        for _ in range(rewrites):
+            git("config", "shop.mode", "demo")
+        wait_until(is_restarted, timeout=60)
         assert succeeds(session, "git config shop.mode") == "demo\n"
         assert session.run("echo >>.git/config").exit_code == 1
 
@@ -151,6 +153,15 @@ def test_a_repository_that_a_command_made_is_pointed_out(project):
     with open_session(notify=told.append) as session:
         succeeds(session, "git init -q")
     assert "Read those first" in told[-1]
+
+
+@pytest.mark.parametrize(("key", "value"), [("core.hooksPath", "made"), ("include.path", "../made")])
+def test_hooks_or_settings_that_were_missing_and_that_a_command_made_are_pointed_out(project, key, value):
+    git("config", key, value)
+    told = []
+    with open_session(notify=told.append) as session:
+        succeeds(session, "touch made")
+    assert "made is new" in told[-1]
 
 
 def test_settings_add_readable_and_writable_paths(project, machine):

@@ -6,7 +6,7 @@ import re
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class Confined(StreamEnvironment):
         super().__init__(cwd=str(view.start), timeout=timeout, scope=scope)
         self._view = view
         self._was_a_repository = (view.project / ".git").exists()
+        self._absent = set() if self._was_a_repository else {view.project / ".git"}
+        """What the host's git would run or read, but was not there to be made read-only."""
         self._redirections: list[Path] = []
         self._stopped_for: Path | None = None
 
@@ -43,7 +45,7 @@ class Confined(StreamEnvironment):
             )
         self._disarm()
         mounts, guarded = self._view.mounts(repository)
-        inodes = {path: _inode(path) for path in guarded}
+        self._absent |= {path for path in repository.sensitive() if not path.exists()}
         self._redirections, self._stopped_for = repository.redirections(), None
         # Not --unsetenv: a command could read bubblewrap's own variables in /proc.
         environ = {
@@ -52,8 +54,11 @@ class Confined(StreamEnvironment):
             if not (_KEPT_OUT.search(name) or _WITH_PASSWORD.search(value))
         }
         scope = dataclasses.replace(self.scope, environ=environ | repository.identity)
-        process = start_client([*BWRAP, *mounts, *argv], scope, bufsize=0)
-        threading.Thread(target=self._watch, args=(process, inodes), name="confined", daemon=True).start()
+        with ExitStack() as held:
+            inodes = {path: _held_inode(path, held) for path in guarded}
+            process = start_client([*BWRAP, *mounts, *argv], scope, bufsize=0)
+            watched = (process, inodes, held.pop_all())
+        threading.Thread(target=self._watch, args=watched, name="confined", daemon=True).start()
         return process
 
     def diagnose(self, stderr: str) -> BackendError | None:
@@ -66,20 +71,21 @@ class Confined(StreamEnvironment):
 
     def teardown(self) -> None:
         self._disarm()
-        if not self._was_a_repository and (made := self._view.project / ".git").exists():
+        for made in sorted(filter(Path.exists, self._absent)):
             self.scope.notify(
-                f"{made} is new, so commands could write its hooks and config. Read those first."
+                f"{made} is new, so commands could write hooks or config for git there. Read those first."
             )
 
-    def _watch(self, process: "subprocess.Popen[Any]", inodes: dict[Path, int]) -> None:
+    def _watch(self, process: "subprocess.Popen[Any]", inodes: dict[Path, int], held: ExitStack) -> None:
         """When the host's git saves its config, it replaces the file, and Linux drops our mount from it."""
-        while process.poll() is None:
-            self._disarm()
-            if replaced := next((path for path, inode in inodes.items() if _inode(path) != inode), None):
-                self._stopped_for = replaced
-                self.notice(f"The sandbox was started again, to keep the new {replaced} read-only.")
-                return process.kill()
-            time.sleep(_WATCH_SECONDS)
+        with held:
+            while process.poll() is None:
+                self._disarm()
+                if replaced := next((path for path, inode in inodes.items() if _inode(path) != inode), None):
+                    self._stopped_for = replaced
+                    self.notice(f"The sandbox was started again, to keep the new {replaced} read-only.")
+                    return process.kill()
+                time.sleep(_WATCH_SECONDS)
         return None
 
     def _disarm(self) -> None:
@@ -90,6 +96,13 @@ class Confined(StreamEnvironment):
                 warning = f"{path} appeared, which would give git another config. It was renamed."
                 self.notice(warning)
                 self.scope.notify(warning)
+
+
+def _held_inode(path: Path, held: ExitStack) -> int:
+    """It stays open, or else a file that is replaced twice could get its first number back."""
+    descriptor = os.open(path, os.O_PATH)
+    held.callback(os.close, descriptor)
+    return os.fstat(descriptor).st_ino
 
 
 def _inode(path: Path) -> int:
