@@ -10,6 +10,8 @@ _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _NAME = re.compile(rf"(?:{_LABEL}\.)*{_LABEL}")
 _NUMERIC_END = re.compile(r"(?:^|\.)(?:\d+|0x[0-9a-f]*)$")
 """The system would read such a name as an address: 127.1, or 0x7f000001."""
+_AMBIGUOUS = re.compile("[%ßẞς\u200c\u200d]")
+"""A zone, or a letter that Python's IDNA and today's programs turn into different hosts."""
 _WITH_PORT = re.compile(r"(?:\[(?P<six>[^]]*:[^]]*)\]|(?P<host>[^:]*))(?::(?P<port>[0-9]{1,5}))?")
 
 
@@ -21,7 +23,7 @@ class Place(NamedTuple):
     @classmethod
     def parse(cls, text: str, *, wildcard: bool = False) -> "Place":
         """Raises ValueError."""
-        if len(text) > 300 or "%" in text:
+        if len(text) > 300 or _AMBIGUOUS.search(text):
             raise ValueError
         if not (parts := _WITH_PORT.fullmatch(text)):
             return cls(IPv6Address(text), None)

@@ -129,11 +129,6 @@ async def _fail(client: _Peer, status: int, text: str) -> bool:
         ]
         await client.send(h11.Response(status_code=status, headers=headers, reason=HTTPStatus(status).phrase))
         client.writer.write(body)
-        client.writer.write_eof()
-        with suppress(TimeoutError):  # a client that is still sending would get a reset in place of this
-            async with asyncio.timeout(2):
-                while await client.reader.read(PIECE):
-                    pass
     return False
 
 

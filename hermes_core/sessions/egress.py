@@ -8,7 +8,7 @@ from typing import Any
 
 from hermes_core.config.hosts import Place
 from hermes_core.network import proxy
-from hermes_core.network.outbound import UPSTREAM_VARIABLES, Link, Refused, open_link
+from hermes_core.network.outbound import UPSTREAM_VARIABLES, Link, Refused, Unreachable, open_link
 from hermes_core.policy.network import NetworkRule
 from hermes_core.sessions.gate import Admission
 from hermes_core.sessions.plan import Plan
@@ -83,13 +83,19 @@ class Egress:
             return await open_link(self._rule, place, scheme, found)
         except Refused as refusal:
             notice = f"The network rule refused a connection to {place}: {refusal}."
-            await asyncio.to_thread(self._record, place, str(refusal), notice)
+            self._tell(notice)
+            await asyncio.to_thread(self._record, place, str(refusal))
             raise Refused(notice) from None
+        except Unreachable as cause:  # of a failed CONNECT, programs show only the status
+            self._tell(f"The network rule allows {place}, but it could not be reached: {cause}.")
+            raise
 
-    def _record(self, place: Place, reason: str, notice: str) -> None:
+    def _tell(self, notice: str) -> None:
         if len(self._told) < _MAX_NOTICES:
             self._told.add(notice)
             self._runtime.notice(notice)
+
+    def _record(self, place: Place, reason: str) -> None:
         refusal = Admission(self._plan, f"connect {place}", self._runtime.vendor.cwd, "network")
         refusal.verdict, refusal.reasons = "refused", (reason,)
         with suppress(HermesError):  # the next call finds that the log fails, and runs nothing

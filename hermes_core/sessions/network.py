@@ -1,5 +1,7 @@
 """What `terminal.network` asks of a backend, and how it is put into words."""
 
+import re
+
 from hermes_core.config import Scope
 from hermes_core.config.keys import NETWORK_KEYS
 from hermes_core.sessions.backend import Backend
@@ -8,6 +10,10 @@ from hermes_sdk.provider import declared_capabilities
 
 SETTING, ALLOW, DENY = NETWORK_KEYS
 _LONGEST_LIST = 50
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+_PAST_NO_PROXY = (
+    " localhost is the sandbox's own. To reach the host's, put `no_proxy= NO_PROXY=` before the command."
+)
 
 
 def is_offline(scope: Scope) -> bool:
@@ -40,9 +46,10 @@ def described(scope: Scope) -> str:
     if scope.get(SETTING) == "none" or not scope.get(ALLOW):
         return "There is no network: only the sandbox's own localhost can be reached."
     denied = f" It never reaches {_listed(scope.get(DENY))}." if scope.get(DENY) else ""
+    loopback = _PAST_NO_PROXY if any(map(_LOOPBACK.fullmatch, scope.get(ALLOW))) else ""
     return (
         f"The network reaches only {_listed(scope.get(ALLOW))}, and only through the HTTP proxy in "
-        f"$HTTPS_PROXY.{denied} There is no DNS, and no direct connection."
+        f"$HTTPS_PROXY.{denied} There is no DNS, and no direct connection.{loopback}"
     )
 
 

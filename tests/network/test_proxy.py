@@ -40,10 +40,10 @@ def client(first=b"", allow=ALLOW, **variables):
         with theirs:
             awaited(proxy.serve(theirs, open_link))
 
-    (thread := threading.Thread(target=serve)).start()
     with ours:
         ours.settimeout(60)
-        ours.sendall(first)
+        ours.sendall(first)  # before the idle limit begins to count
+        (thread := threading.Thread(target=serve)).start()
         yield ours
     thread.join(60)
     assert not thread.is_alive()

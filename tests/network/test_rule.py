@@ -55,7 +55,7 @@ MALFORMED = "https://example.org example.org/path * *example.org a.*.org a..org 
 
 @pytest.mark.parametrize("key", ["network_allow", "network_deny"])
 @pytest.mark.parametrize(
-    "entry", [*MALFORMED.split(), "10.0.0.0/8", "127.1", "0x7f000001", "*.1.2.3.4", "a b"]
+    "entry", [*MALFORMED.split(), "10.0.0.0/8", "127.1", "0x7f000001", "*.1.2.3.4", "a b", "straße.test"]
 )
 def test_a_malformed_entry_is_named(machine, key, entry):
     write(machine.home / "config.yaml", f"terminal:\n  {key}: [{'long.example.org, ' * 9}'{entry}']")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ import yaml
 
 from hermes_core import HermesError, Unsupported, open_session
 from hermes_core.network import proxy
+from hermes_sdk.ports import inlet
 from tests.support.machine import wait_until, write
 from tests.support.network import (
     ALLOW,
@@ -21,6 +23,7 @@ from tests.support.network import (
     site,
 )
 from tests.support.plugins import directory_plugin, install_example
+from tests.support.ports import unused_port
 from tests.support.processes import require_bwrap
 
 
@@ -148,6 +151,44 @@ def test_many_connections_are_served_and_leave_nothing_behind(server):
         assert done.stdout == b"{b'hello'}\n", done.stderr
         wait_until(lambda: len(os.listdir("/proc/self/fd")) <= descriptors)
     wait_until(lambda: not any(thread.name == "hermes-inlet" for thread in threading.enumerate()))
+
+
+def test_sockets_that_a_program_never_closes_do_not_use_up_the_connections(monkeypatch, server):
+    monkeypatch.setattr(inlet, "MAX_CONNECTIONS", 2)
+    leak = rf"""exec {{kept}}<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}
+        printf 'GET http://{LISTED}:{server.port}/hello HTTP/1.0\r\n\r\n' >&$kept; tail -1 <&$kept"""
+    with open_session() as session:
+        assert session.run(f"for _ in 1 2 3 4 5; do {leak}; done", timeout=60).output == "hello" * 5
+
+
+def test_a_program_that_sends_all_before_it_reads_gets_an_early_answer():
+    program = "import urllib.request as u; u.urlopen('http://other.test/', bytes(20_000_000))"
+    with open_session() as session:
+        assert b"HTTP Error 403" in session.exec(["python3", "-c", program]).stderr
+
+
+def test_a_notice_says_why_an_allowed_host_was_not_reached():
+    with open_session() as session, unused_port(LISTED) as port:
+        [notice] = session.run(f"{FETCH} https://files.test:{port}").notices
+    assert f"allows files.test:{port}, but it could not be reached" in notice
+
+
+def test_the_hosts_own_loopback_is_reached_in_the_way_that_the_model_is_told(machine, configure):
+    with site(machine.root / "own", "127.0.0.1") as own:
+        configure(network="allowlist", network_allow=[place := f"127.0.0.1:{own.port}"])
+        with open_session() as session:
+            prefix = re.search("put `(.*?)` before", session.prompt_hints())[1]
+            assert session.run(f"{prefix} {FETCH} http://{place}/hello").output == "hello\n"
+
+
+@pytest.mark.parametrize("modes", [("none", "allowlist"), ("allowlist", "none")])
+def test_a_reload_between_none_and_allowlist_takes_effect(configure, server, modes):
+    configure(network=modes[0], network_allow=ALLOW)
+    with open_session() as session:
+        for mode in modes:
+            configure(network=mode, network_allow=ALLOW)
+            session.reload()
+            assert (session.run(server.fetch).output == "hello\n") == (mode == "allowlist")
 
 
 CALLS = """

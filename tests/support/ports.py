@@ -78,11 +78,11 @@ def exchange(exposed, data):
 
 
 @contextmanager
-def unused_port():
+def unused_port(host="127.0.0.1"):
     """Nothing listens there, and only a server that asks for this very port can have it."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
+        holder.bind((host, 0))
         yield holder.getsockname()[1]
 
 

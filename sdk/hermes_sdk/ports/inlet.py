@@ -11,7 +11,7 @@ from typing import Any
 from hermes_sdk._waiting import Task, wait_for
 from hermes_sdk.errors import BackendError, Unsupported
 from hermes_sdk.ports.carrier import Carrier
-from hermes_sdk.ports.relays import LOOK_SECONDS, MultiplexedPort
+from hermes_sdk.ports.relays import LOOK_SECONDS, PIECE, MultiplexedPort
 from hermes_sdk.processes.multiplexer import Child, Multiplexer
 from hermes_sdk.runtime.base import Runtime
 from hermes_sdk.runtime.streams import StreamRuntime
@@ -22,8 +22,19 @@ MAX_CONNECTIONS = 128
 """Further ones wait in the sandbox, which cannot open a connection that the host has not asked for."""
 _AHEAD = 8
 """How many are asked for in advance, so that none waits for a round trip."""
+_LINGER_SECONDS = 300.0
+"""How long a program has to read the rest of an answer, once its connection has been served."""
 
 Serve = Callable[[socket.socket], object]
+
+
+class _Accepted(MultiplexedPort):
+    """Once it is served and its answer is handed over, it ends, even if the program keeps its socket."""
+
+    served = False
+
+    def _has_no_reader(self) -> bool:
+        return self.served and self._input_ended
 
 
 class Inlet:
@@ -71,10 +82,10 @@ class Inlet:
             wait_for(lambda _: self._room.acquire(timeout=LOOK_SECONDS))
             child = coming.popleft()
             wait_for(partial(_has_come, child))
-            Task(partial(self._carry, MultiplexedPort(child)), "inlet")
+            Task(partial(self._carry, _Accepted(child)), "inlet")
             coming.append(self._multiplexer.accept(self._listener))
 
-    def _carry(self, stream: MultiplexedPort) -> None:
+    def _carry(self, stream: _Accepted) -> None:
         try:
             ours, theirs = socket.socketpair()
         except OSError:  # this process has no descriptor left
@@ -86,7 +97,11 @@ class Inlet:
 
         def serve() -> None:
             with theirs:
-                self._serve(theirs)
+                try:
+                    self._serve(theirs)
+                finally:
+                    stream.served = True
+                    _linger(theirs, carrier)
 
         serving = Task(serve, "inlet", cancel=carrier.aborted)
         with suppress(Exception):  # the program in the sandbox sees its connection end
@@ -94,6 +109,17 @@ class Inlet:
         serving.finished.wait()
         self._carriers.discard(carrier)
         return self._room.release()
+
+
+def _linger(served: socket.socket, carrier: Carrier) -> None:
+    """Drops what the program still sends, since a failed write would cost it the answer."""
+    try:
+        served.settimeout(_LINGER_SECONDS)
+        served.shutdown(socket.SHUT_WR)
+        while served.recv(PIECE):
+            pass
+    except OSError:
+        carrier.abort()
 
 
 def _has_come(child: Child, seconds: float) -> bool:

@@ -62,6 +62,9 @@ class MultiplexedPort:
 
     def read(self) -> bytes:
         while not self._closed:
+            if self._has_no_reader():
+                self._output_ended = True
+                break
             kind, payload = self._child.next_frame(LOOK_SECONDS) or (b"", b"")
             if kind == b"1" and payload:
                 return payload
@@ -80,6 +83,9 @@ class MultiplexedPort:
             with suppress(StreamEnded):
                 self._child.send(b"K")
         self._child.close()
+
+    def _has_no_reader(self) -> bool:
+        return False
 
 
 def tool_for_ports(connection: Connection) -> str:
