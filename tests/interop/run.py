@@ -21,7 +21,7 @@ from tests.support.venvs import Venv, uv  # noqa: E402
 
 OFFLINE = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
 GENERATED = {"streambox": "stream", "shotbox": "oneshot", "apibox": "api"}
-EXAMPLES = ["acmebox", "kubernetes", "sprites"]
+EXAMPLES = ["acmebox", "confined", "kubernetes", "sprites"]
 PLUGINS = [*GENERATED, *EXAMPLES]
 
 
@@ -66,7 +66,7 @@ class Trial:
     def exercise(self, form):
         """The two programs take turns to write one config.yaml."""
         agent, ours = self.agent.bin / "hermes", self.vendor.bin / "hermes-terminal"
-        tokens = (f"{name.upper()}_TOKEN=t0ken-{name}\n" for name in PLUGINS if name != "kubernetes")
+        tokens = (f"{name.upper()}_TOKEN=t0ken-{name}\n" for name in (*GENERATED, "acmebox", "sprites"))
         write(self.root / form / ".hermes" / ".env", "".join(tokens))
         self.run(form, agent, "config", "set", "display.skin", "mono")
         for name in PLUGINS:
