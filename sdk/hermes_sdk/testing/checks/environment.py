@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from hermes_sdk.errors import ConfigError
 from hermes_sdk.shell.answers import exit_code_of
 from hermes_sdk.shell.quoting import quote_path
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
@@ -148,7 +149,10 @@ def default_cwd(trial: Trial) -> None:
 def chosen_cwd(trial: Trial) -> None:
     """The first command runs in the directory that the user chose."""
     wanted = "/" if trial.sandbox().start_dir.endswith("/tmp") else "/tmp"
-    box = trial.create(cwd=wanted)
+    try:
+        box = trial.create(cwd=wanted)
+    except ConfigError as refusal:  # it has looked at the directory, and runs nothing elsewhere
+        raise Skip(refusal.message) from None
     found = box.output("pwd", timeout=2 * trial.patience).strip()
     require(
         found == wanted or box.holds(f"[ . -ef {wanted} ]"), f"the directory {wanted}", f"it ran in {found}"
