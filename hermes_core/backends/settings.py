@@ -9,6 +9,8 @@ ASSIGNING = ("docker_env",)
 """Those that map names to values."""
 MOUNTING = frozenset({"docker_volumes"})
 """Those that list directories which outlive a sandbox."""
+NETWORK_SWITCHES = {"docker": "terminal.docker_network"}
+"""A backend's own setting that turns its network off."""
 OWNERS = {
     "docker": "docker",
     "singularity": "singularity",

@@ -2,10 +2,11 @@
 
 import re
 
-from hermes_core.config import Scope
+from hermes_core.backends.settings import NETWORK_SWITCHES
+from hermes_core.config import PinnedError, Scope
 from hermes_core.config.keys import NETWORK_KEYS
 from hermes_core.sessions.backend import Backend
-from hermes_sdk import Capability, Unsupported
+from hermes_sdk import Capability, ConfigError, Unsupported
 from hermes_sdk.provider import declared_capabilities
 
 SETTING, ALLOW, DENY = NETWORK_KEYS
@@ -28,6 +29,12 @@ def require_enforced(scope: Scope, backend: Backend) -> None:
             f"{SETTING} is {scope.get(SETTING)}, but the {backend.name} backend has not declared that it "
             "can switch its network off. So nothing runs on it.",
             hint=f"Use a backend that `hermes backends` lists with no_network{other}.",
+        )
+    switch = NETWORK_SWITCHES.get(backend.name)
+    if switch and not scope.get(switch) and scope.get(SETTING) == "allowlist":
+        raise (PinnedError if scope.pinned & {switch, SETTING} else ConfigError)(
+            f"{SETTING}: allowlist would give commands some network, but {switch} is false.",
+            hint=f"Set {SETTING} to none, or leave out {switch}.",
         )
 
 

@@ -10,7 +10,7 @@ from tests.support.engines.engines import BUSYBOX, DEBIAN, Podman
 from tests.support.engines.requirements import CACHE
 from tests.support.engines.use import User, marks, running, scope_for
 from tests.support.engines.workbench import WORKBENCH, WorkbenchDocker
-from tests.support.machine import write
+from tests.support.machine import wait_until, write
 from tests.support.network import allowlist_settings, only_the_allowlist_is_reached, resolve_test_names
 from tests.support.ports import server_is_reached
 
@@ -148,7 +148,11 @@ def test_the_engines_socket_is_refused_and_doctor_says_the_same(user, engine):
 
 @on_docker
 def test_an_allowlist_does_not_open_what_docker_network_closed(user):
-    user.pin(docker_network=False)
-    user.set(network="allowlist", network_allow=["files.test"])
-    with pytest.raises(ConfigError, match="docker_network is false"):
-        user.run("true")
+    user.set(network="allowlist")
+    with user.session() as session:
+        session.run("true")
+        user.pin(docker_network=False)
+        wait_until(lambda: not user.sandboxes(), timeout=120)
+        for call in (lambda: session.run("true"), user.session):
+            with pytest.raises(ConfigError, match="docker_network is false"):
+                call()

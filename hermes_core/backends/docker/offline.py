@@ -32,15 +32,6 @@ def refuse_ways_out(client: Client, settings: Settings) -> None:
     if not scope.offline:
         return
     rule = f"terminal.network: {scope.terminal['network']}"
-    if (
-        scope.terminal["network"] != "none"
-        and scope.terminal.get("network_allow")
-        and not settings.docker_network
-    ):
-        raise ConfigError(
-            f"{rule} would give commands some network, but terminal.docker_network is false.",
-            hint="Set terminal.network to none, or leave out terminal.docker_network.",
-        )
     for option in settings.options:
         if option.name in ("network", "pod") and option != ("network", "none"):
             raise ConfigError(f"{option} in {_EXTRA} contradicts {rule}.", hint="Remove one of them.")
