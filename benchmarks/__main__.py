@@ -4,11 +4,11 @@ import argparse
 import subprocess
 import sys
 
-from benchmarks import policy, scale, shells, startup, terminals, waiting
+from benchmarks import network, policy, scale, shells, startup, terminals, waiting
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "parts", nargs="*", help="shells, policy, terminals, waiting, startup, scale, engines; all by default"
+    "parts", nargs="*", help="shells, policy, terminals, waiting, network, startup, scale, engines; or all"
 )
 parser.add_argument("--no-peers", action="store_true", help="leave out hermes-agent and SWE-ReX")
 arguments = parser.parse_args()
@@ -18,6 +18,7 @@ PARTS = {
     "policy": policy.main,
     "terminals": terminals.main,
     "waiting": waiting.main,
+    "network": network.main,
     "startup": startup.main,
     "scale": scale.main,
     "engines": lambda: subprocess.run([sys.executable, "-m", "benchmarks.engines"], check=True),

@@ -24,7 +24,9 @@ caller = contextvars.ContextVar("caller", default="nobody")
 @pytest.mark.parametrize(("blocking", "awaited"), [(Session, AsyncSession), (SessionJobs, AsyncJobs)])
 def test_every_member_is_there_and_awaitable(blocking, awaited):
     for name, member in inspect.getmembers(blocking):
-        if not name.startswith("_") and name != "arun":
+        if name == "fork":  # as with open_async_session, `async with` takes it too
+            assert inspect.isawaitable(open_async_session().fork())
+        elif not name.startswith("_") and name != "arun":
             assert isinstance(member, property) or inspect.iscoroutinefunction(getattr(awaited, name)), name
             assert hasattr(awaited, name)
 
