@@ -86,9 +86,9 @@ def test_the_rest_of_the_machine_is_out_of_sight(project, machine, monkeypatch):
 
 def test_what_the_hosts_git_would_run_cannot_be_changed(project):
     write(project / ".husky/_/pre-commit", "")
-    write(project / "shared.gitconfig", "")
+    write(project / "team.gitconfig", "")
     git("config", "core.hooksPath", ".husky/_")
-    git("config", "include.path", "../shared.gitconfig")
+    git("config", "include.path", "../team.gitconfig")
     git("clone", "-q", ".", "../library")
     git("-c", "protocol.file.allow=always", "submodule", "-q", "add", project.parent / "library", "deps/lib")
     shutil.rmtree(project / ".git/hooks")
@@ -96,7 +96,7 @@ def test_what_the_hosts_git_would_run_cannot_be_changed(project):
         echo >>.git/config
         touch .git/hooks/pre-commit
         touch .husky/pre-commit
-        echo >>shared.gitconfig
+        echo >>team.gitconfig
         touch .git/modules/deps/lib/hooks/post-merge
         git -C deps/lib config core.pager x
         echo >deps/lib/.git
