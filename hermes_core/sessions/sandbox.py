@@ -213,7 +213,8 @@ class Sandbox:
                 lease.leave()
                 # A creation that was cut short may have left half a sandbox.
                 refused = isinstance(error, HermesError) and not isinstance(error, Cancelled)
-                removed = plan.choices.fresh and _removed(plan)
+                is_own = not plan.persistent and plan.backend.traits.session_isolated_when_nonpersistent
+                removed = is_own and not lease.in_use() and _removed(plan)
                 if removed or (refused and not (earlier and earlier["open"])):
                     lease.ended(kept=bool(earlier) and not removed)
                 raise

@@ -103,9 +103,10 @@ def test_prune_looks_where_the_settings_of_the_crashed_session_pointed(box, mach
     assert box.events("remove") == [{"event": "remove", "image": "far"}]
 
 
-def test_a_creation_that_fails_halfway_leaves_no_fresh_sandbox(box, machine):
+@pytest.mark.parametrize("own", [{"fresh": True}, {"settings": {"terminal.container_persistent": False}}])
+def test_a_creation_that_fails_halfway_leaves_no_sandbox_of_the_sessions_own(box, machine, own):
     edit_plugin(machine, "exist_ok=True)", "raise RuntimeError('halfway')")
-    with open_session(fresh=True) as session, pytest.raises(BackendError, match="halfway"):
+    with open_session(**own) as session, pytest.raises(BackendError, match="halfway"):
         session.run("true")
     assert not box.disks() and prune_sandboxes() == []
 
