@@ -92,6 +92,7 @@ def test_jobs_start_report_and_die(gateway):
     assert gateway.get(f"{jobs}/{quick}/output", params={"offset": 1}).json() == {
         "text": "i\n",
         "next_offset": 3,
+        "notices": [],
     }
     assert gateway.get(f"{jobs}/{slow}", params={"wait": 0.1}).json()["running"]
     assert gateway.delete(f"{jobs}/{slow}").json()["killed"]
