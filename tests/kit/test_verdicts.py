@@ -95,7 +95,9 @@ def test_the_kits_ids_are_as_long_as_the_cores():
 def test_a_tmp_that_lasts_one_command_is_no_reason_to_fail_every_check():
     forgetful = variant(Service, options=lambda self: ["--tmpfs", "/tmp"])
 
-    assert statuses(run(forgetful(), "exit.", "state.cd", "state.export")[0]) == {"passed"}
+    outcomes = run(forgetful(), "exit.", "state.cd", "state.export")[0]
+
+    assert statuses(outcomes) == {"passed"}, [outcome.detail for outcome in outcomes.values()]
 
 
 def test_a_sandbox_that_keeps_no_file_is_told_so_once():

@@ -43,7 +43,6 @@ hermes_call() {
   [ "$4" = state ] || hs_apart=$hs_dir/apart
   { hermes_complete "$3" && { [ -z "$hs_apart" ] || mkfifo "$hs_apart"; }; } ||
     { rm -rf "$hs_dir"; echo "$hs_tag-unstaged"; return 1; }
-  trap 'rm -rf "$hs_dir"; exit 143' TERM
   : >"$hs_dir/$4"
   cat "$hs_dir/pipe" >"$hs_dir/output" 2>/dev/null &
   hs_relay=$!
@@ -53,6 +52,8 @@ hermes_call() {
   fi
   hermes_watch "$1" "$2" </dev/null >/dev/null 2>&1 &
   hs_watch=$!
+  # Only now: a child of dash that is born with this handler drops a TERM that comes before it has run.
+  trap 'rm -rf "$hs_dir"; exit 143' TERM
   hermes_launch "$1" "$hs_apart" >"$hs_dir/pipe"
   hs_status=$?
   kill $hs_watch 2>/dev/null
