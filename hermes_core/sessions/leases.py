@@ -112,4 +112,6 @@ class Lease(SharedRecord):
 
 
 def _close(descriptor: int) -> None:
+    """Closing alone would leave the lock with a child that another thread is just starting."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
     os.close(_forks.forget(descriptor))
