@@ -14,7 +14,7 @@ from hermes_core.sessions.backend import (
     scope_of,
     scope_with,
 )
-from hermes_core.sessions.leases import Lease, recorded_sandboxes
+from hermes_core.sessions.claims import Claim, recorded_sandboxes
 from hermes_core.sessions.sandbox import create_environment, tidy_after_a_crash
 from hermes_core.sessions.snapshots import recorded_snapshots
 from hermes_core.sessions.storage import identity_of
@@ -68,9 +68,9 @@ class Inventory:
         ):
             listed = {info.task_id: info for info in self._listed(name) if info.task_id.startswith(identity)}
             for task_id in sorted({*listed, *(r["task_id"] for r in recorded if r["backend"] == name)}):
-                lease = Lease(self._scope.home, name, task_id)
-                with lease.alone():
-                    record, in_use = lease.record(), lease.in_use()
+                claim = Claim(self._scope.home, name, task_id)
+                with claim.alone():
+                    record, in_use = claim.record(), claim.in_use()
                 persistent = record["persistent"] if record else task_id == identity
                 abandoned = record["open"] if record else not persistent
                 info = listed.get(task_id)
@@ -104,11 +104,11 @@ class Inventory:
                 self._failed(error)
 
     def _end(self, row: SandboxRow, *, keep_files: bool) -> None:
-        lease = Lease(self._scope.home, row.backend, row.task_id)
-        scope = scope_with(self._scope, lease.settings())
+        claim = Claim(self._scope.home, row.backend, row.task_id)
+        scope = scope_with(self._scope, claim.settings())
         backend = bind_backend(scope, discover(scope), row.backend, self._notify)
-        with lease.alone(), backend.errors("remove a sandbox"):
-            if lease.in_use():
+        with claim.alone(), backend.errors("remove a sandbox"):
+            if claim.in_use():
                 raise BackendError(f"{row.task_id} is in use.", hint="Close the sessions that use it first.")
             if not keep_files and _removes_sandboxes(backend.provider):
                 backend.provider.remove_sandbox(row.task_id)
@@ -120,9 +120,9 @@ class Inventory:
                 for notice in runtime_of(environment).take_notices():  # such as that files were lost
                     self._notify(notice)
                 if environment.can_disconnect:
-                    tidy_after_a_crash(environment, lease)
+                    tidy_after_a_crash(environment, claim)
                 environment.cleanup()
-            lease.ended(kept=keep_files)
+            claim.ended(kept=keep_files)
 
     def _listed(self, name: str) -> list[SandboxInfo]:
         try:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.sandbox import Sandbox
+from hermes_core.sessions.sandbox import OpenSandbox
 from hermes_sdk import BackendError, Cancelled, HermesError, SandboxGone, ShellState
 from hermes_sdk._waiting import POLL_SECONDS, Cancel, Holding, Task, Waiting, current_cancel, pause
 from hermes_sdk.jobs.table import LastingJobs
@@ -33,7 +33,7 @@ class Lifecycle:
     def __init__(self, plan: Plan, state: ShellState | None, notify: Notify) -> None:
         self.plan = plan
         """The newest settings. The sandbox takes them on at its next use."""
-        self.sandbox: Sandbox | None = None
+        self.sandbox: OpenSandbox | None = None
         self.jobs = LastingJobs()
         self.notices = plan.choices.notices()
         """What was lost with the last sandbox."""
@@ -82,7 +82,7 @@ class Lifecycle:
         """The sandbox is no longer allowed, and there is no plan for another."""
         self.evicted = True
 
-    def use(self, plan: Plan, work: Callable[[Sandbox], T], *, repeatable: bool = False) -> T:
+    def use(self, plan: Plan, work: Callable[[OpenSandbox], T], *, repeatable: bool = False) -> T:
         """Works in the sandbox, which is created or replaced first if need be.
 
         `plan` is the one that admitted the work. `repeatable` work is one command: where that provably never
@@ -140,7 +140,7 @@ class Lifecycle:
             if (sandbox := self.sandbox) and sandbox.egress:
                 sandbox.egress.follow(self.plan)
 
-    def _join(self, plan: Plan | None) -> Sandbox | None:
+    def _join(self, plan: Plan | None) -> OpenSandbox | None:
         if self.closed:
             raise session_closed()
         with self._counting:
@@ -170,7 +170,7 @@ class Lifecycle:
             cancel.set()
             raise
 
-    def _provide(self) -> Sandbox | None:
+    def _provide(self) -> OpenSandbox | None:
         """Returns a sandbox only if it created one."""
         with Holding(self._changing):
             self._end_if_outdated()
@@ -184,7 +184,7 @@ class Lifecycle:
             pause(0)
             if self._last_plan.backend.name != plan.backend.name:
                 self._state = None
-            self.sandbox, self._last_plan = Sandbox(plan, self._state), plan
+            self.sandbox, self._last_plan = OpenSandbox(plan, self._state), plan
             self._last_used, self._interrupted = time.monotonic(), False
             self._follow_network_rule()  # which may have changed meanwhile
             if self.closed:
@@ -203,7 +203,7 @@ class Lifecycle:
                 pause(POLL_SECONDS)
         self._urgent = False
 
-    def _lose(self, sandbox: Sandbox, gone: SandboxGone) -> None:
+    def _lose(self, sandbox: OpenSandbox, gone: SandboxGone) -> None:
         with suppress(HermesError), Holding(self._changing):  # there is nothing left to clean up
             if self.sandbox is sandbox:
                 fate = _FRESH_LOST if self._is_fresh else _RECREATED
@@ -229,7 +229,7 @@ class Lifecycle:
                 sandbox.close()
                 self.notices += sandbox.runtime.take_notices()
 
-    def _keep(self, creation: Task[Sandbox | None]) -> None:
+    def _keep(self, creation: Task[OpenSandbox | None]) -> None:
         with Waiting(self._closing):
             sandbox = None if creation.error else creation.result()
             while sandbox and not sandbox.ended.wait(TICK_SECONDS):
@@ -242,7 +242,7 @@ class Lifecycle:
                 except Exception as error:
                     self._notify(sandbox.plan.backend.typed(error, "stop a sandbox").message)
 
-    def _look_after(self, sandbox: Sandbox) -> None:
+    def _look_after(self, sandbox: OpenSandbox) -> None:
         if self._urgent or self.evicted:
             with Holding(self._changing):
                 self._end_if_outdated()
@@ -257,7 +257,7 @@ class Lifecycle:
                 finally:
                     self._last_used = time.monotonic()
 
-    def has_work(self, sandbox: Sandbox) -> bool:
+    def has_work(self, sandbox: OpenSandbox) -> bool:
         try:
             return (
                 any(job.running for job in self.jobs.list()) or sandbox.environment.has_background_processes()

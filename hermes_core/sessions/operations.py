@@ -18,7 +18,7 @@ from hermes_core.sessions.lifecycle import Lifecycle, session_closed
 from hermes_core.sessions.listener import Guarded
 from hermes_core.sessions.plan import Plan, pin_holds
 from hermes_core.sessions.reloading import Reloader
-from hermes_core.sessions.sandbox import Sandbox
+from hermes_core.sessions.sandbox import OpenSandbox
 from hermes_sdk import (
     BackendError,
     Cancelled,
@@ -88,12 +88,12 @@ class Operations:
     def busy(self) -> bool:
         return bool(self._active)
 
-    def perform(self, operation: Operation, work: Callable[[Sandbox], T]) -> T:
+    def perform(self, operation: Operation, work: Callable[[OpenSandbox], T]) -> T:
         """Does work in the sandbox. Raises `Cancelled` if the caller gave up before there was a result."""
         # A snapshot takes the shell's turn too, but must not be repeated on an empty sandbox.
         runs = operation.kind in ("command", "process") and not operation.name
 
-        def begin(plan: Plan, sandbox: Sandbox) -> T:
+        def begin(plan: Plan, sandbox: OpenSandbox) -> T:
             if self.reloader.outdates(plan):  # as while an image was pulled
                 raise BackendError("The pins changed meanwhile, so nothing ran.", hint="Try again.")
             value = work(sandbox)

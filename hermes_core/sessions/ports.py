@@ -5,7 +5,7 @@ from functools import partial
 
 from hermes_core.sessions.lifecycle import Lifecycle, session_closed
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_core.sessions.sandbox import Sandbox
+from hermes_core.sessions.sandbox import OpenSandbox
 from hermes_sdk import InputError, QuotaError
 from hermes_sdk._waiting import cancel_of
 from hermes_sdk.ports import ExposedPort, PortStream
@@ -21,7 +21,7 @@ def expose(operations: Operations, port: int, cancel: threading.Event | None) ->
         raise InputError(f"{port!r} is not a port.", hint="Give a whole number from 1 to 65535.")
     lifecycle = operations.lifecycle
 
-    def listen(sandbox: Sandbox) -> ExposedPort:
+    def listen(sandbox: OpenSandbox) -> ExposedPort:
         _dialler(sandbox).require()
         with _listing:
             earlier = operations.exposed.get(port)
@@ -40,7 +40,7 @@ def expose(operations: Operations, port: int, cancel: threading.Event | None) ->
     return operations.perform(operation, listen)
 
 
-def _dialler(sandbox: Sandbox) -> Dialler:
+def _dialler(sandbox: OpenSandbox) -> Dialler:
     return Dialler(sandbox.environment, declared_capabilities(sandbox.plan.backend.provider))
 
 

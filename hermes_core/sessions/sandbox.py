@@ -15,8 +15,8 @@ from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend
 from hermes_core.sessions.causes import Causes
 from hermes_core.sessions.choices import recorded_settings
+from hermes_core.sessions.claims import Claim
 from hermes_core.sessions.directory import settle_directory, with_start_resolved
-from hermes_core.sessions.leases import Lease
 from hermes_core.sessions.login import SETTING as LOGIN_SETTING
 from hermes_core.sessions.login import LoginPath
 from hermes_core.sessions.plan import Plan, pin_holds
@@ -78,10 +78,10 @@ def create_environment(
         )
 
 
-def tidy_after_a_crash(environment: ShellEnvironment, lease: Lease) -> None:
+def tidy_after_a_crash(environment: ShellEnvironment, claim: Claim) -> None:
     """Call it while nobody else uses the sandbox."""
     with suppress(HermesError):  # the logs only take room
-        remove_abandoned(environment, lease.directory.name)
+        remove_abandoned(environment, claim.directory.name)
 
 
 def _removed(plan: Plan) -> bool:
@@ -100,7 +100,7 @@ def _uninherited_pins(plan: Plan) -> dict[str, str]:
 
 def _has_a_twin(plan: Plan) -> bool:
     other = plan.task_id_when(offline=not network.is_offline(plan.scope))
-    return bool(Lease(plan.scope.home, plan.backend.name, other).record())
+    return bool(Claim(plan.scope.home, plan.backend.name, other).record())
 
 
 def _wants_login_path(plan: Plan) -> bool:
@@ -112,14 +112,14 @@ def _could_have_login_path(plan: Plan) -> bool:
     return not (setting.value or setting.pinned or "PATH" in plan.pinned_variables)
 
 
-class Sandbox:
+class OpenSandbox:
     def __init__(self, plan: Plan, state: ShellState | None) -> None:
         self.plan = self._first_plan = plan
         self.ended = threading.Event()
-        self._lease = None if plan.on_host else Lease(plan.scope.home, plan.backend.name, plan.task_id)
+        self._claim = None if plan.on_host else Claim(plan.scope.home, plan.backend.name, plan.task_id)
         self._sync: Callable[[], None] | None = None
         self.egress: Egress | None = None
-        self.owner = self._lease.directory.name if self._lease else "host"
+        self.owner = self._claim.directory.name if self._claim else "host"
         """What the files of its jobs are named after."""
         self.environment = self._create()
         self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
@@ -199,27 +199,27 @@ class Sandbox:
             self._release()
 
     def _create(self) -> ShellEnvironment:
-        plan, lease = self.plan, self._lease
-        if not lease:
+        plan, claim = self.plan, self._claim
+        if not claim:
             return create_environment(plan.backend, plan.arguments)
-        with lease.alone():
+        with claim.alone():
             # Recorded first, so that `sandboxes prune` finds it even after a crash during creation.
-            earlier = lease.record()
-            crashed = earlier and earlier["open"] and not lease.in_use()
-            lease.join(persistent=plan.persistent, settings=recorded_settings(plan.scope, plan.backend))
+            earlier = claim.record()
+            crashed = earlier and earlier["open"] and not claim.in_use()
+            claim.join(persistent=plan.persistent, settings=recorded_settings(plan.scope, plan.backend))
             try:
                 environment = create_environment(plan.backend, plan.arguments, plan.choices.snapshot)
             except BaseException as error:
-                lease.leave()
+                claim.leave()
                 # A creation that was cut short may have left half a sandbox.
                 refused = isinstance(error, HermesError) and not isinstance(error, Cancelled)
                 is_own = not plan.persistent and plan.backend.traits.session_isolated_when_nonpersistent
-                removed = is_own and not lease.in_use() and _removed(plan)
+                removed = is_own and not claim.in_use() and _removed(plan)
                 if removed or (refused and not (earlier and earlier["open"])):
-                    lease.ended(kept=bool(earlier) and not removed)
+                    claim.ended(kept=bool(earlier) and not removed)
                 raise
             if crashed and environment.can_disconnect:
-                tidy_after_a_crash(environment, lease)
+                tidy_after_a_crash(environment, claim)
             if plan.persistent and not earlier and _has_a_twin(plan):
                 environment.notice(
                     f"This is a new sandbox. The kept one was made under another {network.SETTING}, "
@@ -228,19 +228,19 @@ class Sandbox:
             return environment
 
     def _release(self) -> None:
-        lease, environment = self._lease, self.environment
-        if not lease:
+        claim, environment = self._claim, self.environment
+        if not claim:
             return environment.cleanup()
-        with lease.alone():
-            lease.leave()
-            if lease.in_use():
+        with claim.alone():
+            claim.leave()
+            if claim.in_use():
                 if not environment.can_disconnect:
-                    _postponed.setdefault(lease.directory, []).append(environment)
+                    _postponed.setdefault(claim.directory, []).append(environment)
                 return environment.disconnect()
             with ExitStack() as stack:
-                for each in (*_postponed.pop(lease.directory, ()), environment):
+                for each in (*_postponed.pop(claim.directory, ()), environment):
                     stack.callback(each.cleanup)
-            return lease.ended(kept=self.plan.persistent)
+            return claim.ended(kept=self.plan.persistent)
 
     def _set_up(self, state: ShellState | None) -> None:
         plan, environment = self.plan, self.environment

@@ -9,7 +9,7 @@ from hermes_core.sessions.choices import image_of, recorded_settings
 from hermes_core.sessions.named import without_credentials
 from hermes_core.sessions.operations import Operation, Operations
 from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.sandbox import Sandbox
+from hermes_core.sessions.sandbox import OpenSandbox
 from hermes_core.sessions.snapshots import FOR_A_FORK, KEPT, SAVING, StoredSnapshot, snapshots_of
 from hermes_core.sessions.storage import identity_of
 from hermes_sdk import BackendError, ShellState, SnapshotInfo, awaited
@@ -26,7 +26,7 @@ def take_snapshot(
     operation = Operation("command", "take a snapshot", cancel_of(cancel), f"{name} {stored.id}", name)
     saving: list[Task[SnapshotInfo]] = []
 
-    def save(sandbox: Sandbox) -> None:
+    def save(sandbox: OpenSandbox) -> None:
         left_out = ["running processes (only files are saved)"] * operations.lifecycle.has_work(sandbox)
         left_out += _begin_record(stored, sandbox)
         # A vendor's call cannot be interrupted, so it gets a thread that a cancel need not wait for.
@@ -51,7 +51,7 @@ def take_snapshot(
     return stored
 
 
-def _begin_record(stored: StoredSnapshot, sandbox: Sandbox) -> list[str]:
+def _begin_record(stored: StoredSnapshot, sandbox: OpenSandbox) -> list[str]:
     """Written first, so that `sandboxes prune` finds what a crash leaves. Names the exports that it lacks."""
     plan, environment = sandbox.plan, sandbox.environment
     backend, state = plan.backend, environment.state() or ShellState(environment.cwd)
@@ -80,7 +80,7 @@ def _handed_over(plan: Plan) -> dict[str, str]:
     return {name: backend.provider_scope.secret(name) or "" for name in names} | plan.passed_through
 
 
-def _save_files(stored: StoredSnapshot, sandbox: Sandbox) -> SnapshotInfo:
+def _save_files(stored: StoredSnapshot, sandbox: OpenSandbox) -> SnapshotInfo:
     backend, vendors = sandbox.plan.backend, sandbox.environment
     if isinstance(vendors, BareEnvironment):
         vendors = getattr(vendors.inner, "__wrapped__", vendors.inner)

@@ -22,7 +22,7 @@ from hermes_core.sessions.listener import Listener
 from hermes_core.sessions.named import StoredState
 from hermes_core.sessions.operations import Operation, Operations
 from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.sandbox import Sandbox
+from hermes_core.sessions.sandbox import OpenSandbox
 from hermes_sdk import Cancelled, ExecResult, FileError, InputError, Result, Traits
 from hermes_sdk.shell.request import Input, Request
 
@@ -151,7 +151,7 @@ class Session(FileCalls):
             listener = Listener(self._operations.plan.backend.mask, on_output, on_bytes)
             request.output.listener = operation.callback = listener
 
-        def run(sandbox: Sandbox) -> Result:
+        def run(sandbox: OpenSandbox) -> Result:
             request.env = self._operations.permitted(request.env)
             result = sandbox.runtime.run(request)
             result.notices.extend(self._store(sandbox))
@@ -198,7 +198,7 @@ class Session(FileCalls):
         operation = Operation("process", action, request.cancel, text, cwd=request.cwd, approve=approve)
         operation.has_input = stdin is not None
 
-        def start(sandbox: Sandbox) -> ExecResult:
+        def start(sandbox: OpenSandbox) -> ExecResult:
             request.env = self._operations.permitted(request.env)
             return sandbox.runtime.exec(request)
 
@@ -347,7 +347,7 @@ class Session(FileCalls):
             max_output=terminal["max_output_bytes"] if max_output is None else max_output,
         )
 
-    def _store(self, sandbox: Sandbox) -> list[str]:
+    def _store(self, sandbox: OpenSandbox) -> list[str]:
         plan = sandbox.plan
         if self._stored and (state := sandbox.environment.state()):
             try:

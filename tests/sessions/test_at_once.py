@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hermes_core import Cancelled, CommandRefused, InputError, Unsupported, open_session
-from hermes_core.sessions.leases import Lease
+from hermes_core.sessions.claims import Claim
 from tests.support.machine import wait_until, write
 from tests.support.plugins import directory_plugin, provider_source
 from tests.support.processes import require_bwrap
@@ -144,7 +144,7 @@ def test_a_cancel_does_not_wait_for_another_process_to_release_the_sandbox(machi
     with open_session() as session:
         session.run("true")
     with open_session() as session:
-        with Lease(machine.home, "box", box.disks()[0].name).alone():
+        with Claim(machine.home, "box", box.disks()[0].name).alone():
             assert session.run("true", cancel=after(0.1)).cancelled
         assert session.run("true").exit_code == 0
 

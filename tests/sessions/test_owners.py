@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 from hermes_core import open_session
-from hermes_core.sessions.leases import Lease
+from hermes_core.sessions.claims import Claim
 from tests.support.machine import wait_until
 from tests.support.processes import alive
 from tests.support.recording import Box
@@ -121,13 +121,13 @@ def test_job_logs_do_not_outlast_a_killed_process_and_a_prune(machine, monkeypat
     wait_until(lambda: not any(temporary.iterdir()))
 
 
-def test_a_program_that_is_just_being_started_does_not_keep_a_lease(machine):
-    lease = Lease(machine.home, "box", "task")
-    with lease.alone():
-        lease.hold()
-        copy = os.dup(lease._held)  # as any child has from its start until it executes its program
+def test_a_program_that_is_just_being_started_does_not_keep_a_claim(machine):
+    claim = Claim(machine.home, "box", "task")
+    with claim.alone():
+        claim.hold()
+        copy = os.dup(claim._held)  # as any child has from its start until it executes its program
         try:
-            lease.leave()
-            assert not lease.in_use()
+            claim.leave()
+            assert not claim.in_use()
         finally:
             os.close(copy)

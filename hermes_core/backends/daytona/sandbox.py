@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from daytona import v2 as sdk
 
 from hermes_sdk import BackendError, SandboxGone
-from hermes_sdk.cloud import TASK_LABEL, RemoteProcess, Sandbox, SandboxRequest
+from hermes_sdk.cloud import TASK_LABEL, CloudSandbox, RemoteProcess, SandboxRequest
 from hermes_sdk.host import pause
 
 ENDED = ("destroying", "destroyed")
@@ -20,7 +20,7 @@ def _blocks_all(rules: sdk.NetworkPolicy | None) -> bool:
     )
 
 
-class DaytonaSandbox(Sandbox):
+class DaytonaSandbox(CloudSandbox):
     def __init__(self, handle: sdk.Sandbox, request: SandboxRequest) -> None:
         self.id = handle.id
         self._handle = handle

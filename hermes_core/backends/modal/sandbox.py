@@ -13,7 +13,7 @@ from modal.stream_type import StreamType
 
 from hermes_core.backends.modal.snapshots import KEPT_SECONDS, Snapshot, SnapshotRecord
 from hermes_sdk import SandboxGone
-from hermes_sdk.cloud import TASK_LABEL, RemoteProcess, Sandbox, SandboxRequest
+from hermes_sdk.cloud import TASK_LABEL, CloudSandbox, RemoteProcess, SandboxRequest
 
 MAX_SECONDS = 24 * 3600
 SNAPSHOT_SECONDS = 300
@@ -33,7 +33,7 @@ def watchdog(lease: int) -> list[str]:
     return ["sh", "-c", _WATCHDOG, "hermes-watchdog", _MARK, str(lease), str(math.ceil(lease / 20))]
 
 
-class ModalSandbox(Sandbox):
+class ModalSandbox(CloudSandbox):
     def __init__(
         self, handle: modal.Sandbox, request: SandboxRequest, record: SnapshotRecord, *, started: float
     ) -> None:

@@ -10,10 +10,10 @@ from vercel.sandbox import sync as sdk
 
 from hermes_core.backends.vercel.relay import Relay
 from hermes_sdk import SandboxGone
-from hermes_sdk.cloud import RemoteProcess, Sandbox, SandboxRequest, Service
+from hermes_sdk.cloud import CloudSandbox, RemoteProcess, SandboxRequest, Service
 
 
-class VercelSandbox(Sandbox):
+class VercelSandbox(CloudSandbox):
     def __init__(
         self,
         service: Service,

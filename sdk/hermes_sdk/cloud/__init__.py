@@ -4,10 +4,10 @@ These pieces work one by one, in any provider: `Service` retries what is safe an
 renews a sandbox's lifetime, `ReconnectingStream` follows a process through cut connections, `SandboxRequest`
 names and labels a sandbox, and `KeptSandboxes` notices that a persistent one has been replaced.
 
-`CloudProvider` puts them together. Its subclass supplies an `Account`, which opens a `Sandbox`.
+`CloudProvider` puts them together. Its subclass supplies an `Account`, which opens a `CloudSandbox`.
 """
 
-from hermes_sdk.cloud.account import Account, Sandbox
+from hermes_sdk.cloud.account import Account, CloudSandbox
 from hermes_sdk.cloud.environment import CloudEnvironment
 from hermes_sdk.cloud.kept import KeptSandboxes
 from hermes_sdk.cloud.lease import Lease
@@ -21,12 +21,12 @@ __all__ = [
     "Account",
     "CloudEnvironment",
     "CloudProvider",
+    "CloudSandbox",
     "Failure",
     "KeptSandboxes",
     "Lease",
     "ReconnectingStream",
     "RemoteProcess",
-    "Sandbox",
     "SandboxRequest",
     "Service",
     "ServiceFailure",

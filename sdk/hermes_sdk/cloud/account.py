@@ -20,7 +20,7 @@ from hermes_sdk.shell.stream import Stream
 CLOSE_SECONDS = 5
 
 
-class Sandbox(ABC):
+class CloudSandbox(ABC):
     """One sandbox at the vendor. Every method must be safe to repeat, since outages are retried."""
 
     id: str
@@ -75,7 +75,7 @@ class Account(ABC):
         return Service(self.vendor, self.classify)
 
     @abstractmethod
-    def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> Sandbox | OrAsync:
+    def open(self, request: SandboxRequest, notice: Callable[[str], None]) -> CloudSandbox | OrAsync:
         """Finds, resumes or creates the sandbox. Another process may be doing the same.
 
         Args:
@@ -83,12 +83,12 @@ class Account(ABC):
             notice: Tells the caller something with the next result.
         """
 
-    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> Sandbox | OrAsync:
+    def rejoin(self, request: SandboxRequest, sandbox_id: str) -> CloudSandbox | OrAsync:
         """A sandbox that another process opened, as it is. Raises if it is gone.
 
         Args:
             request: What it was opened with.
-            sandbox_id: Its `Sandbox.id`.
+            sandbox_id: Its `CloudSandbox.id`.
         """
         raise Unsupported(f"{type(self).__name__} sets `works_at_exit` to False, and has no `rejoin`.")
 
@@ -117,7 +117,7 @@ class Account(ABC):
         """
 
 
-def end(account: Account, sandbox: Sandbox, request: SandboxRequest) -> None:
+def end(account: Account, sandbox: CloudSandbox, request: SandboxRequest) -> None:
     with suppress(SandboxGone):
         account.service.call(sandbox.stop if request.persistent else sandbox.destroy, repeatable=True)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from hermes_sdk._awaiting import awaited
 from hermes_sdk._waiting import pause
-from hermes_sdk.cloud.account import Account, Sandbox, end, sign_out
+from hermes_sdk.cloud.account import Account, CloudSandbox, end, sign_out
 from hermes_sdk.cloud.exiting import Standby, python_is_exiting
 from hermes_sdk.cloud.kept import KeptSandboxes
 from hermes_sdk.cloud.lease import Lease, patience_for
@@ -37,7 +37,7 @@ class CloudEnvironment(StreamEnvironment):
     """
 
     account: Account
-    sandbox: Sandbox
+    sandbox: CloudSandbox
     """Replaced when a sandbox that had stopped is resumed."""
 
     def __init__(
@@ -169,7 +169,7 @@ class CloudEnvironment(StreamEnvironment):
             sign_out(self.account)
 
 
-def _open(account: Account, request: SandboxRequest, notice: Callable[[str], None]) -> Sandbox:
+def _open(account: Account, request: SandboxRequest, notice: Callable[[str], None]) -> CloudSandbox:
     """One that ends while we join it is replaced by the next attempt."""
     for seconds in OPEN_PAUSES:
         if seconds:  # A clean-up signs in again through here, also after a cancel.

@@ -5,11 +5,11 @@ import shlex
 import uuid
 from pathlib import Path
 
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 
-def sees_host(trial: Trial, box: Sandbox | None = None) -> bool:
+def sees_host(trial: Trial, box: TrialSandbox | None = None) -> bool:
     canary, box = _plant(trial), box or trial.sandbox()
     return canary.read_text() in box.output(f"cat {' '.join(_routes(canary))} 2>/dev/null; true")
 

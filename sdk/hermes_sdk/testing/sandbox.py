@@ -18,7 +18,7 @@ T = TypeVar("T")
 Result = Mapping[str, Any]
 
 
-class Sandbox:
+class TrialSandbox:
     """`raw` is what the provider returned, and `shell` is the same as the core uses it."""
 
     def __init__(
@@ -50,9 +50,9 @@ class Sandbox:
         """Long enough for a command to start on this transport. Whole, since some backends take no float."""
         return math.ceil(0.5 + 5 * self._latency)
 
-    def as_new(self) -> "Sandbox":
+    def as_new(self) -> "TrialSandbox":
         """A bare environment as a new session has it, with no state to carry. It needs no closing."""
-        return Sandbox(self.raw, self.arguments, self._adapt, self._watchdog, self.patience)
+        return TrialSandbox(self.raw, self.arguments, self._adapt, self._watchdog, self.patience)
 
     def call(self, function: Callable[[], T], what: str, seconds: float = 0) -> T:
         """Calls into the backend, for at most `seconds` more than the kit's patience."""

@@ -17,7 +17,7 @@ from hermes_sdk.scope import ProviderScope
 from hermes_sdk.testing.failures import Blocked, Failure, NotTried, Skip, describe
 from hermes_sdk.testing.plugin import Plugin
 from hermes_sdk.testing.reads import Reads
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.watchdog import Hung, Watchdog
 from hermes_sdk.traits import FLAGS, Traits
 
@@ -48,7 +48,7 @@ class Trial:
         patience: int = PATIENCE,
         long_command: int = 0,
         many_sandboxes: int = 0,
-        drop_connection: Callable[[Sandbox], object] | None = None,
+        drop_connection: Callable[[TrialSandbox], object] | None = None,
     ) -> None:
         self.plugin = Plugin.of(provider)
         self.patience = patience
@@ -65,9 +65,9 @@ class Trial:
         """What could not be cleaned up."""
         self._given = provider
         self._arguments = dict(arguments or {})
-        self._sandboxes: list[Sandbox] = []
+        self._sandboxes: list[TrialSandbox] = []
         self._task_ids: set[str] = set()
-        self._shared: Sandbox | None = None
+        self._shared: TrialSandbox | None = None
         self._no_sandbox: Blocked | None = None
         self._scenarios: dict[object, Any] = {}
 
@@ -127,7 +127,7 @@ class Trial:
 
     def create(
         self, *, provider: TerminalEnvironmentProvider | None = None, persistent: bool = False, **changes: Any
-    ) -> Sandbox:
+    ) -> TrialSandbox:
         """A sandbox of its own for one check, which is closed when that check ends.
 
         A `cwd` among the changes counts as the user's choice.
@@ -137,7 +137,7 @@ class Trial:
         arguments = self._creation_arguments(persistent) | changes
         return self._create(provider or self.provider, arguments, cwd_is_chosen="cwd" in changes)
 
-    def started(self, **changes: Any) -> Sandbox:
+    def started(self, **changes: Any) -> TrialSandbox:
         """The same, once it has booted."""
         if not (self._shared and self._shared.dir):
             self.sandbox()  # A backend that cannot run commands is found out once, not by every check.
@@ -145,7 +145,7 @@ class Trial:
         box.expect("true", timeout=2 * self.patience)
         return box
 
-    def untouched_sandbox(self) -> Sandbox:
+    def untouched_sandbox(self) -> TrialSandbox:
         """The shared sandbox, without first seeing whether commands work in it."""
         if self._shared and self._shared.hung and not self._shared.answered:
             raise self._no_sandbox or self._block(Hung("its first command returns", "it hung"))
@@ -158,7 +158,7 @@ class Trial:
                 raise self._block(error) from error
         return self._shared
 
-    def sandbox(self) -> Sandbox:
+    def sandbox(self) -> TrialSandbox:
         """The shared sandbox, in an empty directory. It is replaced only when a check has ruined it."""
         if self._no_sandbox:
             raise self._no_sandbox
@@ -245,7 +245,7 @@ class Trial:
 
     def _create(
         self, provider: TerminalEnvironmentProvider, arguments: dict[str, Any], *, cwd_is_chosen: bool
-    ) -> Sandbox:
+    ) -> TrialSandbox:
         capabilities = self.ask(partial(declared_capabilities, provider), "capabilities")
         self._task_ids.add(arguments["task_id"])
         create = partial(provider.create_environment, **arguments)
@@ -269,7 +269,7 @@ class Trial:
             shell.cwd_is_required = cwd_is_chosen or (shell.cwd_is_required and not cwd_is_guessed)
             return shell
 
-        box = Sandbox(raw, arguments, as_the_core_does, self.watchdog, self.patience)
+        box = TrialSandbox(raw, arguments, as_the_core_does, self.watchdog, self.patience)
         self._sandboxes.append(box)
         return box
 

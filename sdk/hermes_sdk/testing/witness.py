@@ -4,7 +4,7 @@ import shlex
 import time
 
 from hermes_sdk.testing.check import require
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 
 
 class Witness:
@@ -14,7 +14,7 @@ class Witness:
     """
 
     def __init__(
-        self, box: Sandbox, name: str = "witness", *, ignores_term: bool = False, hears_urg: bool = False
+        self, box: TrialSandbox, name: str = "witness", *, ignores_term: bool = False, hears_urg: bool = False
     ) -> None:
         self._box = box
         self._name = name
@@ -40,15 +40,15 @@ class Witness:
         answered = self._box.eventually(lambda: self._box.holds(f"[ -e {self._path}.alive ]"))
         require(answered, expected, f"the process ({self._name}) was gone")
 
-    def ask(self, through: Sandbox) -> None:
+    def ask(self, through: TrialSandbox) -> None:
         started = through.holds(f"[ -e {self._path}.up ] && : >{self._path}.ask")
         require(started, "the command starts its processes", f"one ({self._name}) never ran")
 
-    def answered(self, through: Sandbox) -> bool:
+    def answered(self, through: TrialSandbox) -> bool:
         return through.holds(f"[ -e {self._path}.alive ]")
 
 
-def require_dead(box: Sandbox, expected: str, *witnesses: Witness) -> None:
+def require_dead(box: TrialSandbox, expected: str, *witnesses: Witness) -> None:
     for witness in witnesses:
         witness.ask(box)
     time.sleep(0.4)

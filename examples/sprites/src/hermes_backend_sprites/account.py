@@ -9,7 +9,7 @@ from sprites import ListOptions, Sprite, SpritesClient, exceptions
 from sprites.exceptions import NotFoundError, SpriteError
 
 from hermes_sdk import SandboxInfo, Stream
-from hermes_sdk.cloud import Account, Failure, Sandbox, SandboxRequest, failure_of_status
+from hermes_sdk.cloud import Account, CloudSandbox, Failure, SandboxRequest, failure_of_status
 
 from .stream import SpriteStream
 
@@ -18,7 +18,7 @@ TASK_LABEL = "hermes-task-"
 SHAPE_LABEL = "hermes-shape"
 
 
-class SpriteSandbox(Sandbox):
+class SpriteSandbox(CloudSandbox):
     def __init__(self, sprite: Sprite) -> None:
         self.id = sprite.id or sprite.name
         self._sprite = sprite

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hermes_sdk.jobs import JobInfo, Jobs
 from hermes_sdk.testing.check import Group, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness, require_dead
 
@@ -54,7 +54,7 @@ jobs = Group(
 
 
 @contextlib.contextmanager
-def _jobs(box: Sandbox) -> Iterator[Jobs]:
+def _jobs(box: TrialSandbox) -> Iterator[Jobs]:
     manager = Jobs(box.shell)
     try:
         yield manager
@@ -63,7 +63,7 @@ def _jobs(box: Sandbox) -> Iterator[Jobs]:
             box.call(manager.close, "closing the jobs")
 
 
-def _finish(box: Sandbox, manager: Jobs, command: str) -> JobInfo:
+def _finish(box: TrialSandbox, manager: Jobs, command: str) -> JobInfo:
     return box.call(lambda: manager.wait(manager.start(command).id, box.patience), "a job", box.patience)
 
 

@@ -8,7 +8,7 @@ from hermes_sdk.errors import ConfigError
 from hermes_sdk.shell.answers import exit_code_of
 from hermes_sdk.shell.quoting import quote_path
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness
 
@@ -121,7 +121,7 @@ def timeout(trial: Trial) -> None:
         require(exit_code_of(value) != 0, "a non-zero exit code", show(value))
 
 
-def _require_start(box: Sandbox, wanted: str) -> None:
+def _require_start(box: TrialSandbox, wanted: str) -> None:
     same = box.holds(f"[ {shlex.quote(box.start_dir)} -ef {quote_path(wanted)} ]")
     require(same, f"the directory {wanted}", f"it ran in {box.start_dir}")
 

@@ -6,7 +6,7 @@ import uuid
 from hermes_sdk.errors import FileError
 from hermes_sdk.files import Files
 from hermes_sdk.testing.check import Failure, Group, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -16,7 +16,7 @@ checks = Group(
 )
 
 
-def _round_trip(box: Sandbox, name: str, data: bytes) -> None:
+def _round_trip(box: TrialSandbox, name: str, data: bytes) -> None:
     files, path = Files(box.shell), f"{box.dir}/{name}"
     box.call(lambda: files.write(path, data), "writing a file", box.patience)
     found = box.call(lambda: files.read(path), "reading a file", box.patience)

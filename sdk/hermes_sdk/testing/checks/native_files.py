@@ -10,7 +10,7 @@ from hermes_sdk.files import Files
 from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
 from hermes_sdk.provider import Capability
 from hermes_sdk.testing.check import Failure, Group, describe, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -21,12 +21,12 @@ checks = Group(
 )
 
 
-def _call(box: Sandbox, method: str, name: str, *data: bytes) -> Any:
+def _call(box: TrialSandbox, method: str, name: str, *data: bytes) -> Any:
     path = f"{box.dir}/{name}"
     return box.call(lambda: awaited(getattr(box.raw, method)(path, *data)), f"{method}()", 3 * box.patience)
 
 
-def _there_and_back(box: Sandbox, name: str, data: bytes) -> None:
+def _there_and_back(box: TrialSandbox, name: str, data: bytes) -> None:
     """A command judges each way alone, so that two faults cannot undo each other."""
     _call(box, "write_file", name, data)
     checksum = Checksum()

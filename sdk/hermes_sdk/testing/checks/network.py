@@ -10,7 +10,7 @@ from hermes_sdk.errors import Unsupported
 from hermes_sdk.ports.inlet import Inlet
 from hermes_sdk.provider import Capability
 from hermes_sdk.testing.check import Group, NotTried, Skip, require
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -27,19 +27,19 @@ _CONNECTORS = {
 }
 
 
-def _offline(trial: Trial) -> Sandbox:
+def _offline(trial: Trial) -> TrialSandbox:
     scope = dataclasses.replace(trial.scope, terminal={**trial.scope.terminal, "network": "allowlist"})
     return trial.started(provider=trial.bind(scope))
 
 
-def _connect(box: Sandbox, host: str, port: int) -> bool:
+def _connect(box: TrialSandbox, host: str, port: int) -> bool:
     for test, command in _CONNECTORS.items():
         if box.holds(f"{test} >/dev/null 2>&1"):
             return bool(box.run(command.format(host, port), box.short_timeout + 3)["exit_code"] == 0)
     raise NotTried("The sandbox has no perl, nc or bash to connect with.")
 
 
-def _gateways(box: Sandbox) -> list[str]:
+def _gateways(box: TrialSandbox) -> list[str]:
     rows = [line.split() for line in box.run("cat /proc/net/route")["output"].splitlines()[1:]]
     numbers = {int(row[2], 16) for row in rows if len(row) > 7}
     return [socket.inet_ntoa(struct.pack("<I", number)) for number in numbers - {0}]

@@ -5,7 +5,7 @@ import threading
 from hermes_sdk.environment import StreamEnvironment
 from hermes_sdk.provider import Capability
 from hermes_sdk.testing.check import Failure, Group, Skip, require
-from hermes_sdk.testing.sandbox import Sandbox, summarize, summarize_process
+from hermes_sdk.testing.sandbox import TrialSandbox, summarize, summarize_process
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness
 
@@ -16,14 +16,14 @@ checks = Group(
 )
 
 
-def _declaring(trial: Trial) -> Sandbox:
+def _declaring(trial: Trial) -> TrialSandbox:
     box = trial.sandbox()
     if box.runtime.own_execute:
         raise Skip("The environment overrides `execute`, so its Capability.PARALLEL is not used.")
     return box
 
 
-def _require_overlap(box: Sandbox) -> None:
+def _require_overlap(box: TrialSandbox) -> None:
     """A command and two processes each wait for the other two, so none ends unless all three run at once."""
     meet = ": >{}; until [ -e 0 ] && [ -e 1 ] && [ -e 2 ]; do sleep 0.05; done"
     expected, cancel = "a command and two processes run at the same time", threading.Event()
@@ -89,7 +89,7 @@ def no_turns(trial: Trial) -> None:
         _require_overlap(box)
 
 
-def _cause(box: Sandbox) -> str:
+def _cause(box: TrialSandbox) -> str:
     if box.runtime.own_execute:
         return "the environment overrides `execute`. Move that code to `start` or `run`."
     declare = "declare `capabilities = frozenset({Capability.PARALLEL})` on the provider."

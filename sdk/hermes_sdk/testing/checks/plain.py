@@ -7,7 +7,7 @@ import shlex
 
 from hermes_sdk.shell.plain import plain_programs
 from hermes_sdk.testing.check import Check, Group, Skip, require, show
-from hermes_sdk.testing.sandbox import Result, Sandbox, summarize
+from hermes_sdk.testing.sandbox import Result, TrialSandbox, summarize
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness
 
@@ -18,14 +18,14 @@ checks = Group(
 )
 
 
-def _bare(trial: Trial) -> Sandbox:
+def _bare(trial: Trial) -> TrialSandbox:
     box = trial.sandbox()
     if box.raw is box.shell:
         raise Skip("The environment is built on the SDK, so plain commands take no path of their own.")
     return box
 
 
-def _run(box: Sandbox, command: str, timeout: int | None = None) -> Result:
+def _run(box: TrialSandbox, command: str, timeout: int | None = None) -> Result:
     assert plain_programs(command) is not None, command
     return box.as_new().run(command, timeout)
 

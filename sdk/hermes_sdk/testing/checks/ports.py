@@ -12,7 +12,7 @@ from hermes_sdk.ports import ExposedPort
 from hermes_sdk.ports.dialling import Dialler
 from hermes_sdk.provider import Capability
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -34,7 +34,7 @@ while (1) {
 """
 
 
-def _dialler(trial: Trial, box: Sandbox) -> Dialler:
+def _dialler(trial: Trial, box: TrialSandbox) -> Dialler:
     dialler = Dialler(box.shell, trial.capabilities)
     try:
         box.call(dialler.require, "preparing a port")
@@ -46,7 +46,7 @@ def _dialler(trial: Trial, box: Sandbox) -> Dialler:
 
 
 @contextmanager
-def _exposed_server(trial: Trial) -> Iterator[tuple[Sandbox, ExposedPort]]:
+def _exposed_server(trial: Trial) -> Iterator[tuple[TrialSandbox, ExposedPort]]:
     box = trial.sandbox()
     dialler, told = _dialler(trial, box), list[str]()
     if not box.holds("perl -MSocket -e1 2>/dev/null"):
@@ -63,7 +63,7 @@ def _exposed_server(trial: Trial) -> Iterator[tuple[Sandbox, ExposedPort]]:
         box.run(f"kill {int(pid)}; wait {int(pid)} 2>/dev/null")
 
 
-def _connect(box: Sandbox, exposed: ExposedPort) -> socket.socket:
+def _connect(box: TrialSandbox, exposed: ExposedPort) -> socket.socket:
     return socket.create_connection(("127.0.0.1", exposed.host_port), box.patience)
 
 

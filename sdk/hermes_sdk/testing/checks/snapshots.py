@@ -11,7 +11,7 @@ from typing import Any, cast
 from hermes_sdk.provider import Capability, TerminalEnvironmentProvider
 from hermes_sdk.snapshots import SnapshotInfo, SnapshotProvider
 from hermes_sdk.testing.check import Failure, Group, Skip, describe, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 checks = Group(
@@ -40,7 +40,7 @@ class _Snapshots(ExitStack):
         super().__init__()
         self._trial = trial
 
-    def take(self, box: Sandbox) -> SnapshotInfo:
+    def take(self, box: TrialSandbox) -> SnapshotInfo:
         trial, name = self._trial, _new_name()
         save = partial(_vendor(trial).create_snapshot, box.raw, name)
         saved: object = trial.ask(save, "create_snapshot()", 8 * trial.patience)
@@ -49,7 +49,7 @@ class _Snapshots(ExitStack):
         self.callback(self._discard, saved)
         return saved
 
-    def copy(self, snapshot: SnapshotInfo) -> Sandbox:
+    def copy(self, snapshot: SnapshotInfo) -> TrialSandbox:
         box = self._trial.started(
             provider=cast(TerminalEnvironmentProvider, _Restoring(self._trial, snapshot))
         )
@@ -93,7 +93,7 @@ def _new_name() -> str:
     return f"hermes-kit-{uuid.uuid4().hex}"
 
 
-def _fill(box: Sandbox) -> list[str]:
+def _fill(box: TrialSandbox) -> list[str]:
     """Leaves a directory in each place that can be written to, and returns their paths."""
     name = _new_name()
     files = "echo saved >file && chmod 750 file && ln -s file link && mkdir empty"
@@ -101,11 +101,11 @@ def _fill(box: Sandbox) -> list[str]:
     return box.output(f'for place in . "$HOME" /tmp; do {make}; done; :').splitlines()
 
 
-def _with(box: Sandbox, places: list[str], name: str) -> list[str]:
+def _with(box: TrialSandbox, places: list[str], name: str) -> list[str]:
     return [place for place in places if box.holds(f"[ -f {shlex.quote(place)}/{name} ]")]
 
 
-def _touch(box: Sandbox, places: list[str], name: str) -> None:
+def _touch(box: TrialSandbox, places: list[str], name: str) -> None:
     for place in places:
         box.expect(f": >{shlex.quote(place)}/{name}")
 

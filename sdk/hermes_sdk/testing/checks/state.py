@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hermes_sdk.errors import FileError
 from hermes_sdk.testing.check import Check, Group, Step, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 _LIVE = "Build on StreamEnvironment, with bash 4.4 or later in the sandbox. Only a live shell keeps this."
@@ -95,7 +95,7 @@ def cwd_reported(trial: Trial) -> None:
 
 
 @contextlib.contextmanager
-def kept(box: Sandbox) -> Iterator[None]:
+def kept(box: TrialSandbox) -> Iterator[None]:
     """After the block, the next command works, and an earlier `cd` and `export` still hold."""
     value = uuid.uuid4().hex
     box.expect(f"export KIT_KEPT={value}")

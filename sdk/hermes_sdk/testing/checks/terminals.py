@@ -8,7 +8,7 @@ from typing import Any
 from hermes_sdk.errors import Unsupported
 from hermes_sdk.jobs import JobInfo, Jobs
 from hermes_sdk.testing.check import Failure, Group, Skip, require, show
-from hermes_sdk.testing.sandbox import Sandbox
+from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness, require_dead
 
@@ -20,7 +20,7 @@ checks = Group(
 
 
 class _Conversation:
-    def __init__(self, box: Sandbox, jobs: Jobs, job: JobInfo) -> None:
+    def __init__(self, box: TrialSandbox, jobs: Jobs, job: JobInfo) -> None:
         self._box, self.jobs, self.id = box, jobs, job.id
 
     def say(self, data: str | bytes) -> None:
@@ -43,7 +43,7 @@ class _Conversation:
 
 
 @contextlib.contextmanager
-def _talking(box: Sandbox, command: str, **how: Any) -> Iterator[_Conversation]:
+def _talking(box: TrialSandbox, command: str, **how: Any) -> Iterator[_Conversation]:
     jobs = Jobs(box.shell)
     try:
         yield _Conversation(box, jobs, box.call(lambda: jobs.start(command, **how), "starting a job"))

@@ -6,7 +6,7 @@ from functools import partial
 
 from hermes_sdk.testing.check import Failure, Group, describe, require, show
 from hermes_sdk.testing.checks.state import kept
-from hermes_sdk.testing.sandbox import Result, Sandbox, summarize
+from hermes_sdk.testing.sandbox import Result, TrialSandbox, summarize
 from hermes_sdk.testing.trial import Trial
 from hermes_sdk.testing.witness import Witness, require_dead
 
@@ -17,7 +17,7 @@ checks = Group(
 )
 
 
-def _time_out(box: Sandbox, command: str) -> Result:
+def _time_out(box: TrialSandbox, command: str) -> Result:
     result = box.run(command, box.short_timeout)
     require(result["timed_out"] is True, f"{show(command)} times out", summarize(result))
     return result
@@ -143,7 +143,7 @@ def long_command(trial: Trial) -> None:
 cancelling = Group("cancel", fix="Pass `cancel` on, and let a second call run while the first is waiting.")
 
 
-def _cancel(box: Sandbox, command: str) -> Result:
+def _cancel(box: TrialSandbox, command: str) -> Result:
     cancel = threading.Event()
     running = box.begin(command, 6 * box.patience, cancel=cancel)
     time.sleep(box.short_timeout)

@@ -85,7 +85,7 @@ class SharedRecord:
             ) from None
 
 
-class Lease(SharedRecord):
+class Claim(SharedRecord):
     """The record of one sandbox."""
 
     def __init__(self, home: Path, backend: str, task_id: str) -> None:
