@@ -20,9 +20,9 @@ _MODULES = {
         "open_session",
     ],
     "hermes_core.sessions.async_session": ["AsyncJobs", "AsyncSession", "open_async_session"],
-    "hermes_core.sessions.inventory": ["prune_sandboxes"],
-    "hermes_core.sessions.builds": ["build_image"],
-    "hermes_core.sessions.snapshots": ["Snapshot", "list_snapshots", "remove_snapshot"],
+    "hermes_core.sessions.sandboxes.inventory": ["prune_sandboxes"],
+    "hermes_core.sessions.calls.builds": ["build_image"],
+    "hermes_core.sessions.stored.snapshots": ["Snapshot", "list_snapshots", "remove_snapshot"],
     "hermes_sdk": hermes_sdk.__all__,
     "hermes_sdk.jobs": ["JobInfo"],
     "hermes_sdk.ports": ["ExposedPort"],
@@ -36,11 +36,11 @@ if TYPE_CHECKING:
     from hermes_core.sessions.async_session import AsyncJobs as AsyncJobs
     from hermes_core.sessions.async_session import AsyncSession as AsyncSession
     from hermes_core.sessions.async_session import open_async_session as open_async_session
-    from hermes_core.sessions.builds import build_image as build_image
-    from hermes_core.sessions.inventory import prune_sandboxes as prune_sandboxes
-    from hermes_core.sessions.snapshots import Snapshot as Snapshot
-    from hermes_core.sessions.snapshots import list_snapshots as list_snapshots
-    from hermes_core.sessions.snapshots import remove_snapshot as remove_snapshot
+    from hermes_core.sessions.calls.builds import build_image as build_image
+    from hermes_core.sessions.sandboxes.inventory import prune_sandboxes as prune_sandboxes
+    from hermes_core.sessions.stored.snapshots import Snapshot as Snapshot
+    from hermes_core.sessions.stored.snapshots import list_snapshots as list_snapshots
+    from hermes_core.sessions.stored.snapshots import remove_snapshot as remove_snapshot
     from hermes_sdk import *  # noqa: F403
     from hermes_sdk.jobs import JobInfo as JobInfo
     from hermes_sdk.ports import ExposedPort as ExposedPort

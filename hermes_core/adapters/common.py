@@ -10,7 +10,7 @@ from hermes_core.config import Scope
 from hermes_core.extras import install_command
 from hermes_core.sessions.async_session import AsyncSession, open_async_session
 from hermes_core.sessions.awaiting import await_in_thread
-from hermes_core.sessions.builds import build_image
+from hermes_core.sessions.calls.builds import build_image
 from hermes_sdk import Cancelled, ExecResult
 
 NO_NETWORK = {"terminal.network": "none"}

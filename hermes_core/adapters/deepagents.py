@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from hermes_core.adapters.common import as_text, finished, needing_framework, time_limit
 from hermes_core.sessions import Session
 from hermes_core.sessions.awaiting import await_in_thread
-from hermes_core.sessions.file_calls import file_command
+from hermes_core.sessions.calls.file_calls import file_command
 from hermes_sdk import BackendError, CommandRefused, ConnectionLost, HermesError, InputError
 
 with needing_framework("deepagents"):

@@ -6,7 +6,8 @@ import typer
 
 from hermes_core.cli.output import print_json, printable, warn
 from hermes_core.cli.run import script_of
-from hermes_core.sessions import network, open_session
+from hermes_core.sessions import open_session
+from hermes_core.sessions.planning import network
 
 app = typer.Typer(add_completion=False)
 

@@ -7,7 +7,7 @@ import typer
 
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.config import resolve
-from hermes_core.sessions.inventory import Inventory
+from hermes_core.sessions.sandboxes.inventory import Inventory
 from hermes_sdk import InputError
 
 app = typer.Typer(

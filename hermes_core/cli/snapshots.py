@@ -10,7 +10,7 @@ from hermes_core.cli.choices import Fresh, Image, SnapshotId
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.cli.run import script_of
 from hermes_core.sessions import Session, open_session
-from hermes_core.sessions.snapshots import Snapshot, list_snapshots, remove_snapshot, snapshots_of
+from hermes_core.sessions.stored.snapshots import Snapshot, list_snapshots, remove_snapshot, snapshots_of
 from hermes_sdk import InputError
 
 app = typer.Typer(

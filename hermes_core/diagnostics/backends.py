@@ -13,7 +13,7 @@ from hermes_core.diagnostics.parallel import Late, ask_each
 from hermes_core.diagnostics.readiness import CHECK_SECONDS, assess, obstacle, probe
 from hermes_core.plugins import Catalog, PluginInfo, discover
 from hermes_core.sessions.backend import Backend, bind_backend
-from hermes_core.sessions.choices import can_be_fresh
+from hermes_core.sessions.planning.choices import can_be_fresh
 from hermes_sdk import ConfigError, TerminalEnvironmentProvider
 from hermes_sdk.provider import declared_capabilities
 from hermes_sdk.traits import Traits

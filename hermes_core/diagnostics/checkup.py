@@ -10,7 +10,7 @@ from hermes_core.diagnostics.managed import managed_findings
 from hermes_core.diagnostics.providers import NOT_CHECKED, backend_findings, backend_label, plugin_findings
 from hermes_core.diagnostics.settings import setting_findings
 from hermes_core.plugins import discover
-from hermes_core.sessions import network
+from hermes_core.sessions.planning import network
 from hermes_sdk import HermesError
 
 _LIVE = "Live command"

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from hermes_core.config import Scope
 from hermes_core.policy.paths import runs_on_host
-from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend, starting_directory
+from hermes_core.sessions.planning import network
 from hermes_sdk import ConfigError, TerminalEnvironmentProvider, Unsupported
 
 CHECK_SECONDS = 45.0  # unlike a probe, a check may go to the network

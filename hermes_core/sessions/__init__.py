@@ -1,7 +1,7 @@
 """From a scope to a running command: provider, policy, sandbox. Every front door comes through here."""
 
+from hermes_core.sessions.calls.jobs import JobBytes, JobOutput, SessionJobs
 from hermes_core.sessions.gate import Approval, ApprovalRequest
-from hermes_core.sessions.jobs import JobBytes, JobOutput, SessionJobs
 from hermes_core.sessions.opening import open_session
 from hermes_core.sessions.session import Session
 from hermes_sdk import ExecResult, Result

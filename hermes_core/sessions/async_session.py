@@ -9,9 +9,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from hermes_core.config import Launch, Scope
 from hermes_core.sessions.awaiting import await_in_thread, blocking, is_callback_of
 from hermes_core.sessions.backend import Notify
-from hermes_core.sessions.file_calls import AnyPath
+from hermes_core.sessions.calls.file_calls import AnyPath
+from hermes_core.sessions.calls.jobs import SessionJobs
 from hermes_core.sessions.gate import Approve
-from hermes_core.sessions.jobs import SessionJobs
 from hermes_core.sessions.opening import open_session
 from hermes_core.sessions.session import Session
 from hermes_sdk import InputError, Traits

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from hermes_core.policy.approval import Verdict
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.plan import Plan
 from hermes_sdk import CommandRefused
 from hermes_sdk.hookspecs import CommandEvent, CommandRequest
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.audit import Pending
+    from hermes_core.sessions.stored.audit import Pending
 
 
 class Approval(enum.Enum):

@@ -6,9 +6,9 @@ from typing import Any
 
 from hermes_core.config import Launch
 from hermes_core.sessions.backend import Notify, log_warning, scope_of
-from hermes_core.sessions.choices import Choices
-from hermes_core.sessions.file_calls import AnyPath
+from hermes_core.sessions.calls.file_calls import AnyPath
 from hermes_core.sessions.gate import Approve
+from hermes_core.sessions.planning.choices import Choices
 from hermes_core.sessions.session import Session
 from hermes_sdk import InputError
 
@@ -47,7 +47,7 @@ def open_session(
     scope = scope_of(profile, launch, backend=backend, overlay=overlay, settings=settings)
     choices = Choices(fresh, image)
     if snapshot is not None:
-        from hermes_core.sessions.snapshots import StoredSnapshot
+        from hermes_core.sessions.stored.snapshots import StoredSnapshot
 
         if image:
             raise InputError("A snapshot brings its own image.", hint="Leave out one of them.")

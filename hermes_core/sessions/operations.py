@@ -14,11 +14,11 @@ from hermes_core.policy.masking import MASKED
 from hermes_core.sessions import exits
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.gate import Admission, Approve, Gate
-from hermes_core.sessions.lifecycle import Lifecycle, session_closed
 from hermes_core.sessions.listener import Guarded
-from hermes_core.sessions.plan import Plan, pin_holds
-from hermes_core.sessions.reloading import Reloader
-from hermes_core.sessions.sandbox import OpenSandbox
+from hermes_core.sessions.planning.plan import Plan, pin_holds
+from hermes_core.sessions.sandboxes.lifecycle import Lifecycle, session_closed
+from hermes_core.sessions.sandboxes.reloading import Reloader
+from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
 from hermes_sdk import (
     BackendError,
     Cancelled,

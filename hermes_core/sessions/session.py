@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING, Any, Self
 from hermes_core.config import Scope
 from hermes_core.policy import hints, paths
 from hermes_core.policy.approval import Verdict
-from hermes_core.sessions import network
 from hermes_core.sessions.backend import Notify
-from hermes_core.sessions.choices import Choices
-from hermes_core.sessions.file_calls import AnyPath, FileCalls
+from hermes_core.sessions.calls.file_calls import AnyPath, FileCalls
+from hermes_core.sessions.calls.jobs import SessionJobs
 from hermes_core.sessions.gate import Approve
-from hermes_core.sessions.jobs import SessionJobs
 from hermes_core.sessions.listener import Listener
-from hermes_core.sessions.named import StoredState
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.sandbox import OpenSandbox
+from hermes_core.sessions.planning import network
+from hermes_core.sessions.planning.choices import Choices
+from hermes_core.sessions.planning.plan import Plan
+from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
+from hermes_core.sessions.stored.named import StoredState
 from hermes_sdk import Cancelled, ExecResult, FileError, InputError, Result, Traits
 from hermes_sdk.shell.request import Input, Request
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.snapshots import Snapshot
+    from hermes_core.sessions.stored.snapshots import Snapshot
     from hermes_sdk.ports import ExposedPort
 
 
@@ -226,7 +226,7 @@ class Session(FileCalls):
             port: Where the server listens, or will. Asking again gives the same address.
             cancel: Setting it ends this call with `Cancelled`.
         """
-        from hermes_core.sessions.ports import expose
+        from hermes_core.sessions.calls.ports import expose
 
         return expose(self._operations, port, cancel)
 
@@ -241,7 +241,7 @@ class Session(FileCalls):
         Args:
             cancel: Setting it ends this call with `Cancelled`, and nothing is kept.
         """
-        from hermes_core.sessions.saving import take_snapshot
+        from hermes_core.sessions.calls.saving import take_snapshot
 
         stored = take_snapshot(self._operations, cancel, for_a_fork=False)
         stored.release(self._operations.notify)
@@ -253,7 +253,7 @@ class Session(FileCalls):
         Args:
             cancel: Setting it ends this call with `Cancelled`.
         """
-        from hermes_core.sessions.saving import take_snapshot
+        from hermes_core.sessions.calls.saving import take_snapshot
 
         choices = Choices(fresh=True, snapshot=take_snapshot(self._operations, cancel, for_a_fork=True))
         return Session(
@@ -290,7 +290,7 @@ class Session(FileCalls):
 
     def prompt_hints(self) -> str:
         """Text that tells a model where its commands run. It starts no sandbox."""
-        from hermes_core.sessions.host_facts import host_facts
+        from hermes_core.sessions.planning.host_facts import host_facts
 
         backend = self._operations.plan_in_force.backend
         with backend.errors("describe itself"):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from hermes_core.sessions.file_calls import VERBS, Page, file_command, read_page, rewrite
+from hermes_core.sessions.calls.file_calls import VERBS, Page, file_command, read_page, rewrite
 from hermes_core.tools.base import Base, require_at_least
 from hermes_core.tools.editing import LEGACY, Edit, edited, encoding_of, require_a_change
 from hermes_sdk import InputError

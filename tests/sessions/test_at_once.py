@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hermes_core import Cancelled, CommandRefused, InputError, Unsupported, open_session
-from hermes_core.sessions.claims import Claim
+from hermes_core.sessions.stored.claims import Claim
 from tests.support.machine import wait_until, write
 from tests.support.plugins import directory_plugin, provider_source
 from tests.support.processes import require_bwrap

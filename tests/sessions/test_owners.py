@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 from hermes_core import open_session
-from hermes_core.sessions.claims import Claim
+from hermes_core.sessions.stored.claims import Claim
 from tests.support.machine import wait_until
 from tests.support.processes import alive
 from tests.support.recording import Box

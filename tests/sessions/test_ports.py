@@ -9,7 +9,7 @@ from websockets.sync.client import connect as websocket
 from websockets.sync.server import serve as websocket_server
 
 from hermes_core import InputError, QuotaError, Unsupported, open_async_session, open_session
-from hermes_core.sessions.ports import MAX_PORTS
+from hermes_core.sessions.calls.ports import MAX_PORTS
 from tests.support.machine import wait_until, write
 from tests.support.plugins import install_example
 from tests.support.ports import connect, rest_of, server_is_reached, unused_port

@@ -11,8 +11,8 @@ import pytest
 
 from hermes_core import CommandRefused, InputError, open_async_session, open_session
 from hermes_core.policy.masking import MASKED
-from hermes_core.sessions.screen import Screen
-from hermes_core.sessions.typist import HIDDEN
+from hermes_core.sessions.calls.screen import Screen
+from hermes_core.sessions.calls.typist import HIDDEN
 from hermes_sdk.jobs import directory
 from hermes_sdk.jobs.line import Size
 from tests.support.machine import write

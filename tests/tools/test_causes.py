@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from hermes_core import open_session
-from hermes_core.sessions import causes
-from hermes_core.sessions.causes import HELD_BACK, WANTED_A_TERMINAL, WANTED_INPUT
+from hermes_core.sessions.sandboxes import causes
+from hermes_core.sessions.sandboxes.causes import HELD_BACK, WANTED_A_TERMINAL, WANTED_INPUT
 from tests.support.engines.engines import BUSYBOX, DEBIAN, Docker
 from tests.support.engines.use import User, marks, running
 from tests.support.machine import write

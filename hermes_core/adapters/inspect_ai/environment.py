@@ -25,7 +25,7 @@ from hermes_core.adapters.common import NO_NETWORK, as_text, build, finished, st
 from hermes_core.adapters.inspect_ai.config import HermesConfig, resolved
 from hermes_core.sessions.async_session import AsyncSession
 from hermes_core.sessions.awaiting import await_in_thread
-from hermes_core.sessions.inventory import prune_sandboxes
+from hermes_core.sessions.sandboxes.inventory import prune_sandboxes
 from hermes_sdk import CommandRefused, FileError, HermesError, InputError, Unsupported
 
 _log = logging.getLogger("hermes")

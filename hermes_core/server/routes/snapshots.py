@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request
 from hermes_core.server.calls import while_connected
 from hermes_core.server.models import SnapshotState
 from hermes_core.server.routes.arguments import TheLaunch, TheSession
-from hermes_core.sessions import snapshots
+from hermes_core.sessions.stored import snapshots
 
 router = APIRouter(tags=["snapshots"])
 

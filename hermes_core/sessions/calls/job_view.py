@@ -8,8 +8,8 @@ from hermes_sdk.jobs import JobInfo
 from hermes_sdk.jobs.job import Job
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.screen import Screen
-    from hermes_core.sessions.typist import Typist
+    from hermes_core.sessions.calls.screen import Screen
+    from hermes_core.sessions.calls.typist import Typist
 
 
 class JobView:
@@ -31,7 +31,7 @@ class JobView:
 
     @property
     def screen(self) -> "Screen":
-        from hermes_core.sessions.screen import Screen
+        from hermes_core.sessions.calls.screen import Screen
 
         self._job.require_terminal()
         with self._job.lock:
@@ -41,7 +41,7 @@ class JobView:
     @property
     def typist(self) -> "Typist":
         """Hold the job's `writing` lock."""
-        from hermes_core.sessions.typist import Typist
+        from hermes_core.sessions.calls.typist import Typist
 
         self._typist = self._typist or Typist(self._operations, self._job)
         return self._typist

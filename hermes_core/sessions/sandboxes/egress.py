@@ -11,7 +11,7 @@ from hermes_core.network import proxy
 from hermes_core.network.outbound import UPSTREAM_VARIABLES, Link, Refused, Unreachable, open_link
 from hermes_core.policy.network import NetworkRule
 from hermes_core.sessions.gate import Admission
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.plan import Plan
 from hermes_sdk import HermesError, Unsupported
 from hermes_sdk._awaiting import awaited
 from hermes_sdk._waiting import Holding

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from hermes_core.config import Scope
 from hermes_core.policy.audit_path import audit_path, require_lasting
 from hermes_core.policy.credentials import without_assigned_credentials
-from hermes_core.sessions.storage import private_directory
+from hermes_core.sessions.stored.storage import private_directory
 from hermes_sdk import CommandEvent, ConfigError, _forks
 
 VERSION = 1

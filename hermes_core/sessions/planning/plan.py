@@ -10,13 +10,13 @@ from hermes_core.config import Scope
 from hermes_core.plugins import Catalog, discover
 from hermes_core.policy import environment, identity, paths
 from hermes_core.policy.approval import ApprovalPolicy
-from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, creation_arguments, starting_directory
-from hermes_core.sessions.choices import Choices, require_obeyed
-from hermes_core.sessions.storage import identity_of
+from hermes_core.sessions.planning import network
+from hermes_core.sessions.planning.choices import Choices, require_obeyed
+from hermes_core.sessions.stored.storage import identity_of
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.audit import AuditLog
+    from hermes_core.sessions.stored.audit import AuditLog
 
 _SESSION_KEYS = {
     "allowed_backends",
@@ -58,7 +58,7 @@ class Plan:
         require_obeyed(scope, backend)
         network.require_enforced(scope, backend)
         if scope.get("audit.enabled"):
-            from hermes_core.sessions.audit import AuditLog
+            from hermes_core.sessions.stored.audit import AuditLog
 
             audit = AuditLog(scope)
         plan = cls(scope, catalog, backend, session_id, cwd, audit, choices)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_core.policy.identity import digest
-from hermes_core.sessions.storage import private_directory, read_record, write_record
+from hermes_core.sessions.stored.storage import private_directory, read_record, write_record
 from hermes_sdk import FileError, _forks
 from hermes_sdk._waiting import lock_file
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hermes_core.policy.approval import Verdict
 from hermes_core.policy.masking import MASKED
-from hermes_core.sessions.causes import SIGKILL
+from hermes_core.sessions.calls.job_view import JobView
 from hermes_core.sessions.gate import Approve
-from hermes_core.sessions.job_view import JobView
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.plan import Plan
+from hermes_core.sessions.sandboxes.causes import SIGKILL
 from hermes_sdk._waiting import Holding, cancel_of
 from hermes_sdk.jobs import JobInfo
 from hermes_sdk.jobs.conditions import Condition, Until
@@ -25,7 +25,7 @@ from hermes_sdk.jobs.table import encoded
 from hermes_sdk.shell.request import Request
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.typist import Typist
+    from hermes_core.sessions.calls.typist import Typist
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from hermes_core.config.locations import CONFIG_FILE, ENV_FILE
 from hermes_core.config.sources import Managed, load_managed, values_of
 from hermes_core.config.tree import plain
 from hermes_core.sessions.backend import Notify
-from hermes_core.sessions.lifecycle import TICK_SECONDS, Lifecycle
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.plan import Plan
+from hermes_core.sessions.sandboxes.lifecycle import TICK_SECONDS, Lifecycle
 from hermes_sdk import ConfigError, HermesError, Unsupported
 from hermes_sdk._waiting import Holding, pause
 

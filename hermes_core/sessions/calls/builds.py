@@ -10,11 +10,11 @@ from hermes_core.backends.builder import ImageBuilder
 from hermes_core.config import Launch
 from hermes_core.policy.identity import digest
 from hermes_core.sessions.backend import Notify, log_warning, scope_of
-from hermes_core.sessions.choices import Choices
-from hermes_core.sessions.claims import SharedRecord
-from hermes_core.sessions.file_calls import AnyPath
+from hermes_core.sessions.calls.file_calls import AnyPath
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.choices import Choices
+from hermes_core.sessions.planning.plan import Plan
+from hermes_core.sessions.stored.claims import SharedRecord
 from hermes_sdk import InputError, Unsupported
 from hermes_sdk._waiting import cancel_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from hermes_core.policy.credentials import credentials_among
 from hermes_core.policy.identity import digest
 from hermes_core.policy.masking import Masker
-from hermes_core.sessions.storage import read_record, write_record
+from hermes_core.sessions.stored.storage import read_record, write_record
 from hermes_sdk import FileError
 from hermes_sdk.shell.state import ShellState, Variables, is_variable_name
 

@@ -14,10 +14,10 @@ from hermes_core.sessions.backend import (
     scope_of,
     scope_with,
 )
-from hermes_core.sessions.claims import Claim, recorded_sandboxes
-from hermes_core.sessions.sandbox import create_environment, tidy_after_a_crash
-from hermes_core.sessions.snapshots import recorded_snapshots
-from hermes_core.sessions.storage import identity_of
+from hermes_core.sessions.sandboxes.sandbox import create_environment, tidy_after_a_crash
+from hermes_core.sessions.stored.claims import Claim, recorded_sandboxes
+from hermes_core.sessions.stored.snapshots import recorded_snapshots
+from hermes_core.sessions.stored.storage import identity_of
 from hermes_sdk import BackendError, HermesError, SandboxInfo, TerminalEnvironmentProvider
 from hermes_sdk.environment import runtime_of
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hermes_core.sessions.backend import starting_directory
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.plan import Plan
 from hermes_sdk import ShellEnvironment, ShellState
 from hermes_sdk._waiting import raise_if_cancelled
 from hermes_sdk.shell.snippets import change_directory

@@ -181,7 +181,7 @@ class Typist:
         return info
 
     def _cursor_line(self) -> str:
-        from hermes_core.sessions.screen import cursor_line
+        from hermes_core.sessions.calls.screen import cursor_line
 
         job = self._job
         start = max(0, job.info.output_bytes - _LONGEST_REDRAW)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from hermes_core.sessions.backend import Notify
-from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.sandbox import OpenSandbox
+from hermes_core.sessions.planning.plan import Plan
+from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
 from hermes_sdk import BackendError, Cancelled, HermesError, SandboxGone, ShellState
 from hermes_sdk._waiting import POLL_SECONDS, Cancel, Holding, Task, Waiting, current_cancel, pause
 from hermes_sdk.jobs.table import LastingJobs

@@ -19,7 +19,7 @@ from hermes_core.sessions.backend import Backend
 from hermes_sdk import InputError, Traits, Unsupported
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.snapshots import StoredSnapshot
+    from hermes_core.sessions.stored.snapshots import StoredSnapshot
 
 _CHOSEN = (EXPLICIT, "--image", "--fresh", "--snapshot")
 _ISOLATION = "session_isolated_when_nonpersistent"

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from hermes_core.sessions.plan import Plan
+from hermes_core.sessions.planning.plan import Plan
 from hermes_sdk import BackendError, ExecResult, InputError, Result
 from hermes_sdk._waiting import Cancel, current_cancel
 from hermes_sdk.jobs import JobInfo

@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 from hermes_core.config import Launch, Scope
 from hermes_core.plugins import discover
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, log_warning, scope_of, scope_with
-from hermes_core.sessions.claims import SharedRecord
+from hermes_core.sessions.stored.claims import SharedRecord
 from hermes_sdk import (
     BackendError,
     Capability,

@@ -5,13 +5,13 @@ import time
 from functools import partial
 
 from hermes_core.backends.settings import FORWARDING
-from hermes_core.sessions.choices import image_of, recorded_settings
-from hermes_core.sessions.named import without_credentials
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_core.sessions.plan import Plan
-from hermes_core.sessions.sandbox import OpenSandbox
-from hermes_core.sessions.snapshots import FOR_A_FORK, KEPT, SAVING, StoredSnapshot, snapshots_of
-from hermes_core.sessions.storage import identity_of
+from hermes_core.sessions.planning.choices import image_of, recorded_settings
+from hermes_core.sessions.planning.plan import Plan
+from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
+from hermes_core.sessions.stored.named import without_credentials
+from hermes_core.sessions.stored.snapshots import FOR_A_FORK, KEPT, SAVING, StoredSnapshot, snapshots_of
+from hermes_core.sessions.stored.storage import identity_of
 from hermes_sdk import BackendError, ShellState, SnapshotInfo, awaited
 from hermes_sdk._waiting import Task, Waiting, cancel_of, current_cancel
 from hermes_sdk.adapter import BareEnvironment

@@ -3,9 +3,9 @@
 import threading
 from functools import partial
 
-from hermes_core.sessions.lifecycle import Lifecycle, session_closed
 from hermes_core.sessions.operations import Operation, Operations
-from hermes_core.sessions.sandbox import OpenSandbox
+from hermes_core.sessions.sandboxes.lifecycle import Lifecycle, session_closed
+from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
 from hermes_sdk import InputError, QuotaError
 from hermes_sdk._waiting import cancel_of
 from hermes_sdk.ports import ExposedPort, PortStream

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from hermes_core.config import PinnedError
 from hermes_core.policy import paths
-from hermes_core.sessions import network
 from hermes_core.sessions.backend import Backend
-from hermes_core.sessions.causes import Causes
-from hermes_core.sessions.choices import recorded_settings
-from hermes_core.sessions.claims import Claim
-from hermes_core.sessions.directory import settle_directory, with_start_resolved
-from hermes_core.sessions.login import SETTING as LOGIN_SETTING
-from hermes_core.sessions.login import LoginPath
-from hermes_core.sessions.plan import Plan, pin_holds
+from hermes_core.sessions.planning import network
+from hermes_core.sessions.planning.choices import recorded_settings
+from hermes_core.sessions.planning.plan import Plan, pin_holds
+from hermes_core.sessions.sandboxes.causes import Causes
+from hermes_core.sessions.sandboxes.directory import settle_directory, with_start_resolved
+from hermes_core.sessions.sandboxes.login import SETTING as LOGIN_SETTING
+from hermes_core.sessions.sandboxes.login import LoginPath
+from hermes_core.sessions.stored.claims import Claim
 from hermes_sdk import (
     BackendError,
     BackendUnavailable,
@@ -44,8 +44,8 @@ from hermes_sdk.shell.snippets import return_to_directory
 from hermes_sdk.shell.state import ShellState, differences, export_statements
 
 if TYPE_CHECKING:
-    from hermes_core.sessions.egress import Egress
-    from hermes_core.sessions.snapshots import StoredSnapshot
+    from hermes_core.sessions.sandboxes.egress import Egress
+    from hermes_core.sessions.stored.snapshots import StoredSnapshot
 
 T = TypeVar("T")
 _NOT_FOUND = 127
@@ -252,7 +252,7 @@ class OpenSandbox:
         if state:
             environment.restore(replace(state, exports={}) if init_files else state)
         if plan.scope.get(network.SETTING) == "allowlist":
-            from hermes_core.sessions.egress import Egress
+            from hermes_core.sessions.sandboxes.egress import Egress
 
             self.egress = Egress(plan, self.runtime)
             self.egress.prepare()

@@ -1,0 +1,1 @@
+"""What a session offers beside commands: files, jobs, ports and snapshots. All pass through `operations`."""

@@ -1,0 +1,1 @@
+"""What the settings and the caller's choices decide for a session, before any sandbox exists."""

@@ -1,0 +1,1 @@
+"""What sessions keep on the host, and what outlives a process."""
