@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import hermes_sdk
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that each command of the CLI loads only what it needs.
 _MODULES = {

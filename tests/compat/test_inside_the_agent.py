@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.machine import write
+from tests.support.machine import REPO, write
 from tests.support.plugins import BY_REGISTER, enable, install_example, install_plugin, provider_source
 
 SCHEMA = {"size": {"type": "int", "default": 2}, "token": {"type": "secret", "env": "BOX_TOKEN"}}
@@ -165,6 +165,14 @@ def test_a_bundle_in_a_shared_home_works_here_too(machine):
     assert (
         machine.hermes("run", "--backend", "box", "echo $BACKEND", env=without_the_package).stdout == "box\n"
     )
+
+
+def test_a_bundle_carries_our_license_with_our_code_alone(machine):
+    install_plugin(machine, "box", provider_source("box"))
+    assert bundle(machine, "box").returncode == 0
+    [carried] = (machine.work / "out/box").rglob("LICENSE")
+    assert carried.parent.name == "hermes_sdk"
+    assert carried.read_text() == (REPO / "LICENSE").read_text()
 
 
 def test_a_bundle_replaces_only_a_bundle(machine):

@@ -1,5 +1,5 @@
 name: acmebox
-version: 0.1.0
+version: 0.2.0
 description: A bubblewrap sandbox with a home of its own.
 kind: backend
 backends: [acmebox]

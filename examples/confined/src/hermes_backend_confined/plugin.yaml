@@ -1,5 +1,5 @@
 name: confined
-version: 0.1.0
+version: 0.2.0
 description: Your own tools on your own project, with the rest of the machine out of sight.
 kind: backend
 backends: [confined]

@@ -1,5 +1,5 @@
 name: kubernetes
-version: 0.1.0
+version: 0.2.0
 description: A pod per sandbox on your own cluster.
 kind: backend
 backends: [kubernetes]

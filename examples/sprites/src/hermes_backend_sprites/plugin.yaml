@@ -1,5 +1,5 @@
 name: sprites
-version: 0.1.0
+version: 0.2.0
 description: Runs commands in a Fly.io Sprite, a durable cloud sandbox.
 kind: backend
 backends: [sprites]
