@@ -1,4 +1,4 @@
-"""Recognises commands that cannot change the shell, after which no checkpoint is needed."""
+"""Recognises commands that cannot change any shell, which a bare plugin may get as they were written."""
 
 import re
 
@@ -12,7 +12,7 @@ _SHELL_WORDS = """
     let local logout mapfile popd pushd read readarray readonly return select set shift shopt source suspend
     then time trap typeset ulimit umask unalias unset until wait while
 """
-_MAY_CHANGE_STATE = frozenset(_SHELL_WORDS.split())
+STATEFUL_WORDS = frozenset(_SHELL_WORDS.split())
 
 
 def plain_programs(command: str) -> list[str] | None:
@@ -25,7 +25,7 @@ def plain_programs(command: str) -> list[str] | None:
     programs, position = [], 0
     while position < len(command):
         match = _SIMPLE_COMMAND.match(command, position)
-        if not match or match[1] in _MAY_CHANGE_STATE or (match[1] == "printf" and "-v" in match[0]):
+        if not match or match[1] in STATEFUL_WORDS or (match[1] == "printf" and "-v" in match[0]):
             return None
         programs.append(match[1])
         position = match.end()

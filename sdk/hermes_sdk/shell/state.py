@@ -51,9 +51,13 @@ def is_variable_name(name: str) -> bool:
     return name.isascii() and name.isidentifier()
 
 
+def is_automatic(name: str) -> bool:
+    return bool(_AUTOMATIC.fullmatch(name))
+
+
 def without_automatic(variables: Mapping[str, str]) -> dict[str, str]:
     """A copy of `os.environ` has the host's PWD and the like, which would mislead the shell."""
-    return {k: v for k, v in variables.items() if k != "OLDPWD" and not _AUTOMATIC.fullmatch(k)}
+    return {k: v for k, v in variables.items() if k != "OLDPWD" and not is_automatic(k)}
 
 
 def export_statements(variables: Variables) -> str:
@@ -86,6 +90,13 @@ class Dump:
             if b"x" in flags and b"a" not in flags.lower() and value is not None:
                 self.exports[name] = unquote(value)
         self.rest = to_text(text[position:])
+
+    def adopt(self, name: str, other: "Dump") -> None:
+        """Takes over what another listing says of a variable, which may be that there is none."""
+        for ours, theirs in ((self.statements, other.statements), (self.exports, other.exports)):
+            ours.pop(name, None)
+            if name in theirs:
+                ours[name] = theirs[name]
 
     def redeclare(self, name: str) -> str:
         """Bash code that gives a variable the value and attributes that it has here, from any scope."""

@@ -1,53 +1,34 @@
 """Runs commands in the worker, and rebuilds it from the last checkpoint when it dies."""
 
-import copy
 import re
-from functools import cached_property
+from collections.abc import Collection
 from shlex import quote
 from typing import NamedTuple
 
 from hermes_sdk.errors import BackendError
 from hermes_sdk.shell.capture import Capture
-from hermes_sdk.shell.live.remains import MARKER, Remains
+from hermes_sdk.shell.live.checkpoint import Checkpoint
+from hermes_sdk.shell.live.remains import Remains
 from hermes_sdk.shell.live.supervisor import Supervisor
 from hermes_sdk.shell.live.turn import Turn
-from hermes_sdk.shell.plain import plain_programs
-from hermes_sdk.shell.quoting import ascii_word, to_text, unquote
+from hermes_sdk.shell.quoting import ascii_word, unquote
 from hermes_sdk.shell.request import STOP_SECONDS, Outcome, Request, directory_gone, no_such_directory
 from hermes_sdk.shell.snippets import change_directory, mark_daemons, return_to_directory
-from hermes_sdk.shell.state import Dump, ShellState, Variables, differences, export_statements
+from hermes_sdk.shell.state import ShellState, Variables, differences, export_statements
 from hermes_sdk.shell.stream import StreamEnded
 from hermes_sdk.shell.unattended import without_terminal
 
-_DEFINED = re.compile(rb"^(?:(?:function )?(\S+) \(\) $|alias (?:-- )?([^=\n]+)=)", re.MULTILINE)
 _EXIT_TRAP = "\\builtin trap '{ __hermes_exit; } >/dev/null 2>&1' EXIT\n"
 _FORGET_OLDPWD = "\\builtin unset OLDPWD; \\builtin export OLDPWD\n"
 _SETS_EXIT_TRAP = re.compile(r"\s(?:EXIT|0)\b")
 _RESEND_STATE = "__hermes_saved=()\n"
 
 
-class _Checkpoint:
-    """Parsed only when it is needed, which for most commands is never."""
-
-    def __init__(self, text: bytes) -> None:
-        self.text = text.rpartition(MARKER)[0]
-        self.remains = Remains.of(text)
-
-    @cached_property
-    def dump(self) -> Dump:
-        return Dump(self.text)
-
-    @cached_property
-    def commands(self) -> frozenset[str]:
-        """The names of functions and aliases."""
-        return frozenset(to_text(function or alias) for function, alias in _DEFINED.findall(self.text))
-
-
 class _Moment(NamedTuple):
     """The shell between two commands. Other threads read it while the next one runs."""
 
-    baseline: _Checkpoint
-    current: _Checkpoint
+    baseline: Checkpoint
+    current: Checkpoint
     remains: Remains
     cwd: str
     status: int
@@ -68,7 +49,7 @@ class LiveEngine:
         self._given = dict(given)
         self._state: _Moment | ShellState | None = state
         """Anything but a `_Moment` is what a new worker still has to take on."""
-        self._baseline = self._current = _Checkpoint(b"")
+        self._baseline = self._current = Checkpoint(b"")
         self._remains = Remains()
         """As the user's last command left them."""
         self._notices: list[str] = []
@@ -87,19 +68,14 @@ class LiveEngine:
         self._given.update(variables)
         self._prepare()
         self._apply(export_statements(variables))
-        self._baseline = copy.deepcopy(self._baseline)
-        before, after = self._baseline.dump, self._current.dump
-        for name in variables:
-            for old, new in ((before.statements, after.statements), (before.exports, after.exports)):
-                old.pop(name, None)
-                if name in new:
-                    old[name] = new[name]
+        self._baseline = self._baseline.amended(variables, self._current.dump)
         self._publish()
 
     def run(self, request: Request) -> Outcome:
         for _ in range(3):
             self._prepare()
-            turn = self._play(request, *self._overrides(request), self._may_change_state(request))
+            listed = () if request.internal else self._current.changed_by(request.command)
+            turn = self._play(request, *self._overrides(request), listed is None, listed or ())
             # A worker that died before it began the command has provably not run it.
             if turn.begun or turn.stopped or not turn.died:
                 break
@@ -138,12 +114,6 @@ class LiveEngine:
             self._notices += self.losses()
             self._remains = self._baseline.remains._replace(outputs=self._remains.outputs)
             self._state = self._state._replace(remains=self._remains).state()
-
-    def _may_change_state(self, request: Request) -> bool:
-        if request.internal:
-            return False
-        programs = plain_programs(request.command)
-        return programs is None or not self._current.commands.isdisjoint(programs)
 
     def _overrides(self, request: Request) -> tuple[str, str]:
         """Code that applies a call's own directory and variables, and code that undoes it."""
@@ -217,10 +187,13 @@ class LiveEngine:
             raise StreamEnded("the shell died while it was being set up")
         return turn
 
-    def _play(self, request: Request, before: str, after: str, checkpoint: bool) -> Turn:
+    def _play(
+        self, request: Request, before: str, after: str, checkpoint: bool, listed: Collection[str] = ()
+    ) -> Turn:
+        """`listed` names the variables to report when there is no whole checkpoint."""
         self._count += 1
         command_id = b"%b%d." % (self._supervisor.mark.encode(), self._count)
-        code = b"__hermes=(%b %d %d %b %b %b %b)" % (
+        code = b"__hermes=(%b %d %d %b %b %b %b %b)" % (
             command_id,
             self._status,
             checkpoint,
@@ -228,8 +201,9 @@ class LiveEngine:
             ascii_word(request.command),
             ascii_word(before) if before else b"''",
             ascii_word(after) if after else b"''",
+            b"[11]=" + " ".join(listed).encode() if listed else b"",
         )
-        turn = Turn(self._supervisor, request, command_id, checkpoint)
+        turn = Turn(self._supervisor, request, command_id, checkpoint or bool(listed))
         self.in_step = False
         try:
             turn.play(code)
@@ -239,7 +213,11 @@ class LiveEngine:
             if turn.status is None:
                 raise
         if turn.dump is not None:
-            self._current = _Checkpoint(turn.dump)
+            self._current = Checkpoint(turn.dump)
+        elif turn.listing is not None:
+            self._current = self._current.amended(listed, turn.listing)
+        elif turn.dump_lost:
+            self._current.is_behind = True
         if turn.directory and turn.directory != self._directory:
             self._directory, self.cwd = turn.directory, unquote(turn.directory)
         elif not turn.directory and turn.dump is not None:

@@ -13,6 +13,7 @@ MENDED = {
 }
 """The notice for each thing that scripts/worker.bash reports."""
 
+_LISTED_TRAP = re.compile(rb"' (?:DEBUG|ERR|RETURN)\n")
 _LIMIT = re.compile(r"Max ([a-z ]+?) +(\d+|unlimited) +(\d+|unlimited)")
 # The names in /proc/self/limits, with the option of `ulimit` and its unit.
 _OPTIONS = {
@@ -43,11 +44,16 @@ class Remains(NamedTuple):
     directories: str = "1"
     limits: str = ""
     jobs: str = ""
+    traps: str = ""
+    """Whether DEBUG, ERR or RETURN has a trap: `kept` after `set -E` or `set -T`, and otherwise `hidden`."""
 
     @classmethod
     def of(cls, checkpoint: bytes) -> "Remains":
         _, found, comment = checkpoint.rpartition(MARKER)
-        return cls(*comment.decode("ascii", "replace").split(":", 5)) if found else cls()
+        remains = cls(*comment.decode("ascii", "replace").split(":", 5)) if found else cls()
+        if b"declare -a __hermes_traps=([0]" in checkpoint:
+            return remains._replace(traps="kept" if _LISTED_TRAP.search(checkpoint) else "hidden")
+        return remains
 
     def reopen_outputs(self) -> str:
         """Each command has a new output pipe, which these descriptors must follow."""
@@ -83,5 +89,7 @@ class Remains(NamedTuple):
             lost.append("its `pushd` stack")
         if self.arguments != start.arguments:
             lost.append("its positional parameters")
+        if self.traps == "hidden":
+            lost.append("its traps on DEBUG, ERR or RETURN")
         kept = "The shell ended, and a new one has its directory, variables and functions."
         return [f"{kept} It lacks {'; '.join(lost)}."] if lost else []

@@ -8,6 +8,7 @@ from hermes_sdk.shell.live.feeder import Feeder
 from hermes_sdk.shell.live.remains import MENDED
 from hermes_sdk.shell.live.supervisor import Supervisor
 from hermes_sdk.shell.request import STOP_SECONDS, Ending, Request
+from hermes_sdk.shell.state import Dump
 from hermes_sdk.shell.stream import StreamEnded
 
 _RELEASE_SECONDS = 0.03
@@ -23,6 +24,8 @@ class Turn:
         self.directory = b""
         self.directory_gone = False
         self.dump: bytes | None = None
+        self.listing: Dump | None = None
+        """The variables that were asked for in place of a whole checkpoint."""
         self.dump_lost = False
         """The command is done, and its checkpoint did not arrive whole."""
         self.died = False
@@ -117,7 +120,13 @@ class Turn:
 
     def _take_state(self) -> None:
         self.dump_lost = False
-        if self._state is not None:
+        if self._state is not None and self._state_size == b"twice":
+            both = b"".join(self._state)
+            first = both[: len(both) // 2]
+            listing = Dump(first)
+            self.dump_lost = both != 2 * first or bool(listing.rest)
+            self.listing = None if self.dump_lost else listing
+        elif self._state is not None:
             dump = b"".join(self._state)
             self.dump_lost = b"%d" % len(dump) != self._state_size
             self.dump = None if self.dump_lost else dump

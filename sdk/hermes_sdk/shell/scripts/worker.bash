@@ -5,7 +5,8 @@
 # `exec` stands bare: behind `builtin` its redirections do not last, and behind `command` bash 4.4 leaks them.
 #
 # A request sets __hermes to: 0 the command's id, 1 the previous status, 2 whether to checkpoint,
-# 3 the input file, 4 the command, 5 code to run before it, 6 code that undoes that.
+# 3 the input file, 4 the command, 5 code to run before it, 6 code that undoes that,
+# and from 11 on the only variables that the command can change, in place of a checkpoint.
 # 8 becomes the command's status, unless it left the loop. The supervisor defines __hermes_relink.
 # __hermes_link is: 0 the tag, 1 the supervisor's descriptors, 2 the number of the current pipe.
 
@@ -76,6 +77,14 @@ __hermes_checkpoint() {
   builtin printf '\036%sS%s\037%s' "${__hermes_link[0]}" "${#__hermes_saved[0]}" "${__hermes_saved[0]}"
 }
 
+# Sends some variables, with no fork. Two equal copies show that no background job wrote into them.
+__hermes_list() {
+  __hermes_saved=()
+  builtin printf '\036%sStwice\037' "${__hermes_link[0]}"
+  builtin declare -p -- "$@" "$@"
+  builtin printf '\036%sE\037' "${__hermes_link[0]}"
+}
+
 __hermes_finish() {
   builtin set +e
   [[ ${__hermes[8]-} || -z ${__hermes[7]+begun} ]] || __hermes_say break
@@ -86,6 +95,8 @@ __hermes_finish() {
   if ((__hermes[2])); then
     __hermes_checkpoint >&16
     builtin printf '\036%sE\037' "${__hermes_link[0]}" >&16
+  elif [[ ${__hermes[11]-} ]]; then
+    __hermes_list "${__hermes[@]:11}" >&16
   fi
   exec 16>&17-
   __hermes_link[2]=$((7 - __hermes_link[2]))
@@ -132,7 +143,7 @@ __hermes_keep_trap() {
   builtin trap -- "${__hermes[7]}{ __hermes_exit; } >/dev/null 2>&1" EXIT
 }
 
-readonly -f __hermes_relink __hermes_say __hermes_mend __hermes_remains __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_finish __hermes_turn __hermes_begin __hermes_exit
+readonly -f __hermes_relink __hermes_say __hermes_mend __hermes_remains __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_list __hermes_finish __hermes_turn __hermes_begin __hermes_exit
 shopt -s expand_aliases
 __hermes=('')
 __hermes_relink
