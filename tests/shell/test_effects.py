@@ -59,7 +59,7 @@ UNKNOWN = [
     "if ! set -o pipefail; then :; fi",
     ": {a}>out",
     "GLOBIGNORE=x",
-    "IGNOREEOF=3",
+    "unset IGNOREEOF",
     "BASH_ALIASES+=x",
     "sleep 0 & wait",
     "echo 'open",
