@@ -10,15 +10,8 @@ __version__ = "0.2.0"
 _MODULES = {
     "hermes_core.config": ["Launch", "Scope"],
     "hermes_core.policy.approval": ["Verdict"],
-    "hermes_core.sessions": [
-        "Approval",
-        "ApprovalRequest",
-        "JobBytes",
-        "JobOutput",
-        "Session",
-        "SessionJobs",
-        "open_session",
-    ],
+    "hermes_core.sessions": ["Approval", "ApprovalRequest", "Session", "open_session"],
+    "hermes_core.sessions.calls.jobs": ["JobBytes", "JobOutput", "SessionJobs"],
     "hermes_core.sessions.async_session": ["AsyncJobs", "AsyncSession", "open_async_session"],
     "hermes_core.sessions.sandboxes.inventory": ["prune_sandboxes"],
     "hermes_core.sessions.calls.builds": ["build_image"],
@@ -37,6 +30,9 @@ if TYPE_CHECKING:
     from hermes_core.sessions.async_session import AsyncSession as AsyncSession
     from hermes_core.sessions.async_session import open_async_session as open_async_session
     from hermes_core.sessions.calls.builds import build_image as build_image
+    from hermes_core.sessions.calls.jobs import JobBytes as JobBytes
+    from hermes_core.sessions.calls.jobs import JobOutput as JobOutput
+    from hermes_core.sessions.calls.jobs import SessionJobs as SessionJobs
     from hermes_core.sessions.sandboxes.inventory import prune_sandboxes as prune_sandboxes
     from hermes_core.sessions.stored.snapshots import Snapshot as Snapshot
     from hermes_core.sessions.stored.snapshots import list_snapshots as list_snapshots

@@ -1,11 +1,13 @@
 """The command line. Each command reads the `Launch` in `ctx.obj`, and raises `HermesError` to fail."""
 
+import gc
 import io
 import sys
 
 
 def main() -> None:
     """The `hermes-terminal` script."""
+    gc.disable()  # imports make little garbage, so looking for it only slows the start; `app.root` enables it
     from hermes_core.cli.app import app
     from hermes_core.cli.output import report
     from hermes_sdk import HermesError

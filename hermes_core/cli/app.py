@@ -1,5 +1,6 @@
 """The root command and its global options."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -54,4 +55,7 @@ def root(
     ] = False,
 ) -> None:
     """Decide where shell commands run, and run them there."""
+    if not gc.isenabled():  # see `main`: by now the command is imported
+        gc.freeze()  # what is loaded stays until the end, so no collection need go through it
+        gc.enable()
     ctx.obj = Launch.capture(profile=profile, overlay=parse_overlay(overlay or []))

@@ -14,7 +14,6 @@ from hermes_core.policy import hints, paths
 from hermes_core.policy.approval import Verdict
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.calls.file_calls import AnyPath, FileCalls
-from hermes_core.sessions.calls.jobs import SessionJobs
 from hermes_core.sessions.gate import Approve
 from hermes_core.sessions.listener import Listener
 from hermes_core.sessions.operations import Operation, Operations
@@ -26,7 +25,8 @@ from hermes_core.sessions.stored.named import StoredState
 from hermes_sdk import Cancelled, ExecResult, FileError, InputError, Result, Traits
 from hermes_sdk.shell.request import Input, Request
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # imported on use, since `hermes run` needs none of them
+    from hermes_core.sessions.calls.jobs import SessionJobs
     from hermes_core.sessions.stored.snapshots import Snapshot
     from hermes_sdk.ports import ExposedPort
 
@@ -110,8 +110,10 @@ class Session(FileCalls):
         return self._operations.lifecycle.closed
 
     @property
-    def jobs(self) -> SessionJobs:
+    def jobs(self) -> "SessionJobs":
         """Background jobs."""
+        from hermes_core.sessions.calls.jobs import SessionJobs
+
         return SessionJobs(self._operations, self)
 
     def run(

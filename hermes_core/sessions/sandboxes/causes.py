@@ -2,17 +2,19 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hermes_core.sessions.planning.plan import Plan
 from hermes_sdk import BackendError, ExecResult, InputError, Result
 from hermes_sdk._waiting import Cancel, current_cancel
-from hermes_sdk.jobs import JobInfo
 from hermes_sdk.runtime.base import Runtime
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.quoting import to_text
 from hermes_sdk.shell.request import STOP_SECONDS, Request
 from hermes_sdk.shell.snippets import script, sh_command
+
+if TYPE_CHECKING:
+    from hermes_sdk.jobs import JobInfo
 
 _SETTING = "terminal.container_memory"
 SIGKILL = 137
@@ -72,7 +74,7 @@ class Causes:
             return [notice]
         return _about_a_terminal(result, said, command.strip(), has_input)
 
-    def of_job(self, job: JobInfo, plan: Plan) -> list[str]:
+    def of_job(self, job: "JobInfo", plan: Plan) -> list[str]:
         """For a job that something else has killed. The sandbox is asked only once."""
         if plan.on_host:
             return []

@@ -4,15 +4,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.planning.plan import Plan
 from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
 from hermes_sdk import BackendError, Cancelled, HermesError, SandboxGone, ShellState
 from hermes_sdk._waiting import POLL_SECONDS, Cancel, Holding, Task, Waiting, current_cancel, pause
-from hermes_sdk.jobs.table import LastingJobs
 from hermes_sdk.runtime.streams import MAY_HAVE_RUN
+
+if TYPE_CHECKING:
+    from hermes_sdk.jobs.table import LastingJobs
 
 T = TypeVar("T")
 _RECREATED = "The sandbox was recreated, and its state was lost: files and jobs."
@@ -34,10 +36,10 @@ class Lifecycle:
         self.plan = plan
         """The newest settings. The sandbox takes them on at its next use."""
         self.sandbox: OpenSandbox | None = None
-        self.jobs = LastingJobs()
         self.notices = plan.choices.notices()
         """What was lost with the last sandbox."""
         self.on_tick: Callable[[], None] = lambda: None
+        self._jobs: LastingJobs | None = None
         self._last_plan = plan
         self._urgent = self.evicted = False
         self._state = state
@@ -66,6 +68,15 @@ class Lifecycle:
         return self._closing.is_set()
 
     @property
+    def jobs(self) -> "LastingJobs":
+        """Made on first use, so that a session without jobs imports none of their code."""
+        from hermes_sdk.jobs.table import LastingJobs
+
+        with self._counting:
+            self._jobs = self._jobs or LastingJobs()
+            return self._jobs
+
+    @property
     def cwd(self) -> str:
         if self._last_plan.backend.name != self.plan.backend.name:
             return self.plan.start_directory
@@ -90,19 +101,18 @@ class Lifecycle:
         """
         while not (sandbox := self._join(self.plan)):
             self._await_sandbox()
+
+        def prepared_work() -> T:
+            if sandbox.plan is not plan and not sandbox.fits(plan):
+                raise BackendError(
+                    "The settings changed to another sandbox meanwhile, so nothing ran.", hint="Try again."
+                )
+            sandbox.prepare()
+            return work(sandbox)
+
         try:
-            try:
-                if sandbox.plan is not plan and not sandbox.fits(plan):
-                    raise BackendError(
-                        "The settings changed to another sandbox meanwhile, so nothing ran.",
-                        hint="Try again.",
-                    )
-                sandbox.prepare()
-                return work(sandbox)
-            finally:
-                self._leave()
+            return self._work_and_leave(sandbox, prepared_work)
         except SandboxGone as gone:
-            self._lose(sandbox, gone)
             if gone.may_have_run or not repeatable:
                 raise
         return self.use(plan, work)
@@ -113,14 +123,7 @@ class Lifecycle:
             if not self.sandbox:
                 return work()
             pause(POLL_SECONDS)
-        try:
-            try:
-                return work()
-            finally:
-                self._leave()
-        except SandboxGone as gone:
-            self._lose(sandbox, gone)
-            raise
+        return self._work_and_leave(sandbox, work)
 
     def close(self) -> None:
         self._closing.set()
@@ -150,9 +153,16 @@ class Lifecycle:
             self._users += 1
             return sandbox
 
-    def _leave(self) -> None:
-        with self._counting:
-            self._users -= 1
+    def _work_and_leave(self, sandbox: OpenSandbox, work: Callable[[], T]) -> T:
+        try:
+            try:
+                return work()
+            finally:
+                with self._counting:
+                    self._users -= 1
+        except SandboxGone as gone:
+            self._lose(sandbox, gone)
+            raise
 
     def _claim(self, *, if_idle: bool = False) -> bool:
         """Keeps new users out, if there is none."""
@@ -198,8 +208,8 @@ class Lifecycle:
             if self.evicted or (self._urgent and moved) or self._claim():
                 self._end(f"{_FRESH_LOST} The settings rule it out." if self._is_fresh else _REPLACED)
             else:
-                if self._urgent:
-                    self.jobs.retire()
+                if self._urgent and self._jobs:
+                    self._jobs.retire()
                 pause(POLL_SECONDS)
         self._urgent = False
 
@@ -220,10 +230,11 @@ class Lifecycle:
                     self.notices.append(notice)
                     self._loss = notice if self._is_fresh else ""
                     self._state = sandbox.environment.state() or self._state
-                    self.jobs.retire()
-                else:
+                    if self._jobs:
+                        self._jobs.retire()
+                elif self._jobs:
                     with suppress(HermesError):  # ending the shell ends them too
-                        self.jobs.close()
+                        self._jobs.close()
             finally:
                 self.sandbox, self._ending = None, False
                 sandbox.close()
@@ -259,9 +270,8 @@ class Lifecycle:
 
     def has_work(self, sandbox: OpenSandbox) -> bool:
         try:
-            return (
-                any(job.running for job in self.jobs.list()) or sandbox.environment.has_background_processes()
-            )
+            jobs = self._jobs.list() if self._jobs else []
+            return any(job.running for job in jobs) or sandbox.environment.has_background_processes()
         except SandboxGone:
             return False
 

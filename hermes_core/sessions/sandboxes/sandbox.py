@@ -36,7 +36,6 @@ from hermes_sdk._waiting import Waiting, raise_if_cancelled
 from hermes_sdk.adapter import adapt
 from hermes_sdk.environment import runtime_of
 from hermes_sdk.files import Files
-from hermes_sdk.jobs.directory import remove_abandoned
 from hermes_sdk.provider import declared_capabilities
 from hermes_sdk.shell import unattended
 from hermes_sdk.shell.quoting import quote_path, to_text
@@ -80,6 +79,8 @@ def create_environment(
 
 def tidy_after_a_crash(environment: ShellEnvironment, claim: Claim) -> None:
     """Call it while nobody else uses the sandbox."""
+    from hermes_sdk.jobs.directory import remove_abandoned  # a session on the host never needs it
+
     with suppress(HermesError):  # the logs only take room
         remove_abandoned(environment, claim.directory.name)
 

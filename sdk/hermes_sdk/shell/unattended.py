@@ -43,7 +43,8 @@ _DEFAULTS = {
 }
 NAMES = frozenset(_DEFAULTS)
 
-_DEPENDS_ON_THEM = re.compile(
+# Text, so that `re` compiles it only for the few backends that ask.
+_DEPENDS_ON_THEM = (
     r"\bgit (?:-\S+ (?:\S+ )?){,8}(?:commit|rebase|revert|merge|cherry-pick|tag|clone|fetch|pull|push)\b"
     r"|\bpython[\d.]* (?:-m |\S+\.py\b)"
 )
@@ -77,4 +78,4 @@ def with_terminal() -> str:
 
 def depends_on_defaults(command: str) -> bool:
     """Whether a plain command is known to wait, or to hold output back, without them."""
-    return bool(_DEPENDS_ON_THEM.search(command))
+    return bool(re.search(_DEPENDS_ON_THEM, command))
