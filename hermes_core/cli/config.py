@@ -12,10 +12,10 @@ from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.config import Scope, examine, resolve
 from hermes_core.config.explanation import explanation, require_known
 from hermes_core.config.keys import VARIABLE_KEYS, is_ours, split_key
-from hermes_core.config.kinds import Bare
 from hermes_core.config.locations import CONFIG_FILE, ENV_FILE, profile_dir
 from hermes_core.config.secrets import MASK, masked
 from hermes_sdk import InputError, PluginError
+from hermes_sdk._text import Bare
 
 if TYPE_CHECKING:
     from hermes_core.config.plugin_settings import Schema

@@ -158,6 +158,11 @@ def is_ours(path: KeyPath) -> bool:
     return path[:2] == ("plugins", "entries") or kind_of(path) is not None
 
 
+def may_be_a_plugins(path: KeyPath) -> bool:
+    """Whether it is a key of `terminal` that neither we nor Hermes Agent know."""
+    return path[0] == "terminal" and not (kind_of(path[:2]) or ".".join(path[:2]) in AGENT_KEYS)
+
+
 def below_backend(path: KeyPath, backend: str) -> str | None:
     """What follows the name in `terminal.NAME.*` or `terminal.NAME_*`. None for any other key."""
     if len(path) < 2 or path[0] != "terminal" or kind_of(path[:2]):

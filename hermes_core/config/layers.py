@@ -12,6 +12,7 @@ from hermes_core.config.keys import (
     VARIABLE_KEYS,
     KeyPath,
     is_ours,
+    may_be_a_plugins,
     split_key,
 )
 from hermes_core.config.problems import PinnedError, Problem
@@ -49,13 +50,24 @@ def given_layer(name: str, values: Mapping[str, Any], references: Mapping[str, s
 
 
 def explicit_layer(values: Mapping[str, Any]) -> Layer:
-    """Each of these takes effect, or is an error."""
+    """Each of these takes effect, or is an error. The session judges those that may be a plugin's."""
     layer = given_layer(EXPLICIT, values)
-    idle = [(".".join(path), "is not a setting") for path, _ in leaves(layer.tree) if not is_ours(path)]
-    idle += [(key, "has no value") for key in _keys_without_value(values)]
+    paths = [path for path, _ in leaves(layer.tree)]
+    problems = [
+        *(problem for problem in layer.problems if problem.is_error or not problem.unknown),
+        *(not_a_setting(path) for path in paths if not (is_ours(path) or may_be_a_plugins(path))),
+        *(_idle(f"{key} has no value") for key in _keys_without_value(values)),
+    ]
+    return layer._replace(problems=tuple(problems))
+
+
+def not_a_setting(path: KeyPath) -> Problem:
+    return _idle(f"{'.'.join(path)} is not a setting")
+
+
+def _idle(what: str) -> Problem:
     hint = "Correct it, or leave it out. `hermes config` lists the settings."
-    problems = (Problem("fatal", f"{EXPLICIT}: {key} {what}.", hint) for key, what in idle)
-    return layer._replace(problems=(*layer.problems, *problems))
+    return Problem("fatal", f"{EXPLICIT}: {what}.", hint)
 
 
 def overruled(layer: Layer, tree: Tree) -> Iterator[tuple[KeyPath, Leaf]]:

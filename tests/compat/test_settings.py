@@ -4,7 +4,7 @@ import os
 import pytest
 import yaml
 
-from hermes_core import open_session
+from hermes_core import ConfigError, Unsupported, open_session
 from hermes_core.config import Launch, PinnedError, resolve
 from tests.support.agent_plugins import agent_plugin
 from tests.support.machine import write
@@ -191,6 +191,23 @@ def test_a_terminal_key_that_no_plugin_reads_is_still_refused(machine, key):
     )
     done = machine.hermes("config", "set", f"terminal.{key}", "5")
     assert done.returncode == 1 and "is not a setting" in done.stderr
+
+
+def test_a_plugins_own_terminal_key_can_be_chosen_for_one_session(machine):
+    write(machine.home / "config.yaml", "terminal: {box_container: configured}\n")
+    agent_plugin(
+        machine, provider=OWN_KEYS + "\n    env_description = property(lambda self: str(self.own()))"
+    )
+    chosen, warnings = {"terminal.box_container": "chosen"}, []
+    with open_session("box", settings=chosen, notify=warnings.append) as session:
+        session.reload()
+        assert "{'box_container': 'chosen'}" in session.prompt_hints()
+    assert warnings == []
+
+    with pytest.raises(Unsupported, match=r"local backend does not use terminal\.box_container"):
+        open_session("local", settings=chosen)
+    with pytest.raises(ConfigError, match=r"terminal\.crate\.cap is not a setting"):
+        open_session("box", settings={"terminal.crate.cap": 5})
 
 
 def test_the_agents_spelling_of_setup_works(machine):

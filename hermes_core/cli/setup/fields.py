@@ -7,9 +7,9 @@ from typing import Any
 from hermes_core.config import Origin, Scope
 from hermes_core.config.checking import checked
 from hermes_core.config.keys import SETTINGS, VARIABLE_KEYS, split_key
-from hermes_core.config.kinds import Bare
 from hermes_core.config.plugin_settings import check_setting, settings_path
 from hermes_sdk import TerminalEnvironmentProvider
+from hermes_sdk._text import Bare
 from hermes_sdk.manifest import Manifest, SettingSpec
 
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from hermes_core.cli.output import printable, warn
 from hermes_core.cli.setup.fields import Field
 from hermes_core.config import Launch, Scope, save
-from hermes_core.config.kinds import Bare
 from hermes_core.sessions import open_session
 from hermes_sdk import BackendError, HermesError, InputError, PluginError
+from hermes_sdk._text import Bare
 from hermes_sdk.manifest import Manifest
 
 TEST_COMMAND = 'echo "$(uname -sm), as $(id -un 2>/dev/null || id -u), in $PWD"'

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from hermes_core.backends import BUILTINS
 from hermes_core.backends.settings import ASSIGNING, MOUNTING, OWNERS
 from hermes_core.config import Scope
-from hermes_core.config.keys import SETTINGS
-from hermes_core.config.layers import EXPLICIT
+from hermes_core.config.keys import SETTINGS, KeyPath, may_be_a_plugins
+from hermes_core.config.layers import EXPLICIT, not_a_setting
 from hermes_core.config.pins import IMAGE_ALIASES
 from hermes_core.config.tree import leaves, plain
 from hermes_core.plugins import Catalog
@@ -89,18 +89,25 @@ class Choices:
         return [f"The sandbox is fresh, but other sessions see what is mounted: {shared}."] if mounts else []
 
 
-def require_obeyed(scope: Scope, backend: Backend) -> None:
+def require_obeyed(scope: Scope, backend: Backend, catalog: Catalog) -> None:
     """A caller who turns docker's network off must not get another backend's with it on."""
     for path, leaf in leaves(scope.tree["terminal"]):
-        kind = path[0].partition("_")[0]
-        foreign = OWNERS.get(kind, backend.name) != backend.name and not path[0].startswith(backend.name)
-        if leaf.origin.layer == EXPLICIT and (
-            foreign or (kind == "container" and not backend.traits.is_container)
-        ):
+        if leaf.origin.layer == EXPLICIT and not _obeys(backend, catalog, ("terminal", *path)):
             raise Unsupported(
                 f"The {backend.name} backend does not use terminal.{path[0]}.",
                 hint=f"Leave it out of {EXPLICIT}, or choose a backend that does.",
             )
+
+
+def _obeys(backend: Backend, catalog: Catalog, path: KeyPath) -> bool:
+    if may_be_a_plugins(path):
+        if not (reader := catalog.reader_of(path)):
+            raise not_a_setting(path).as_error()
+        manifest = catalog.manifest_of(backend.name)
+        return manifest is not None and manifest.name == reader
+    kind = path[1].partition("_")[0]
+    foreign = OWNERS.get(kind, backend.name) != backend.name and not path[1].startswith(backend.name)
+    return not foreign and (kind != "container" or backend.traits.is_container)
 
 
 def recorded_settings(scope: Scope, backend: Backend) -> dict[str, Any]:

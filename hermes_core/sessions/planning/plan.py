@@ -55,7 +55,7 @@ class Plan:
         scope = choices.applied(scope, catalog)
         backend, audit = bind_backend(scope, catalog, notify=notify), None
         choices.require_possible(backend, catalog)
-        require_obeyed(scope, backend)
+        require_obeyed(scope, backend, catalog)
         network.require_enforced(scope, backend)
         if scope.get("audit.enabled"):
             from hermes_core.sessions.stored.audit import AuditLog
