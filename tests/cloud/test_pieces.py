@@ -7,6 +7,7 @@ import re
 import sys
 import threading
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 
@@ -115,6 +116,43 @@ def test_a_coroutine_is_retried_by_the_same_rule(failure, repeatable, attempts):
     with pytest.raises(BackendError, match="try later"):
         asyncio.run(Service("Mybox").acall(request, repeatable=repeatable))
     assert len(made) == attempts
+
+
+def limited(retry_after, place):
+    """A rate limit as a vendor raises it, as urllib does, or as httpx does."""
+    if place == "argument":
+        return ServiceFailure("rate", "slow down", retry_after=retry_after)
+    error = OSError("slow down")
+    error.response = SimpleNamespace()
+    (error if place == "error" else error.response).headers = {"retry-after": retry_after}
+    return error
+
+
+@pytest.mark.parametrize("place", ["argument", "error", "response"])
+@pytest.mark.parametrize(
+    ("retry_after", "expected", "hint"),
+    [
+        ("7", [7, 7, 7], "Wait a minute"),
+        (1.5, [1.5, 2, 3], "Wait a minute"),
+        ("120", [], "Try again in 120 seconds"),
+        ("Fri, 31 Dec 2999 23:59:59 GMT", [], "Try again in"),
+        *(
+            (odd, [1, 2, 3], "Wait a minute")
+            for odd in ("Sun, 06 Nov 1994 08:49:37 GMT", "soon", "-1", "nan")
+        ),
+    ],
+)
+def test_a_pause_is_as_long_as_the_service_asks(monkeypatch, place, retry_after, expected, hint):
+    pauses = []
+    monkeypatch.setattr("hermes_sdk.cloud.service.PAUSES", (1, 2, 3))
+    monkeypatch.setattr("hermes_sdk.cloud.service.pause", pauses.append)
+
+    def request():
+        raise limited(retry_after, place)
+
+    with pytest.raises(RateLimited) as raised:
+        Service("Mybox", lambda error: "rate").call(request)
+    assert pauses == expected and raised.value.hint.startswith(hint)
 
 
 @pytest.mark.parametrize("error", [KeyError("bug"), FileError("no such file"), BackendUnavailable("typed")])

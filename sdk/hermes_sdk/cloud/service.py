@@ -1,8 +1,9 @@
 """The one door for requests to a service: it retries what is safe, and raises typed errors."""
 
 import sys
+import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, TypeVar
 
 from hermes_sdk._awaiting import awaited, refuse_on_the_loop
@@ -20,6 +21,8 @@ from hermes_sdk.errors import (
 T = TypeVar("T")
 
 PAUSES = (0.5, 1.0, 2.0)
+LONGEST_PAUSE = 10
+"""A service that asks for more seconds than this gets no further attempt."""
 
 Failure = Literal["credentials", "quota", "rate", "outage", "gone", "refused"]
 """The ways in which a request fails. After `outage` alone, it is unknown whether the service acted."""
@@ -44,11 +47,12 @@ class ServiceFailure(Exception):
     Args:
         failure: The kind.
         said: The service's own words, for the user. They must hold no credential.
+        retry_after: How long the service wants to be left alone: seconds, or its `Retry-After` header.
     """
 
-    def __init__(self, failure: Failure, said: str) -> None:
+    def __init__(self, failure: Failure, said: str, *, retry_after: float | str | None = None) -> None:
         super().__init__(said)
-        self.failure = failure
+        self.failure, self.retry_after = failure, retry_after
 
 
 def failure_of_status(status: int) -> Failure:
@@ -84,6 +88,9 @@ class Service:
 
     def call(self, request: Callable[[], Awaitable[T]] | Callable[[], T], *, repeatable: bool = False) -> T:
         """Makes a blocking request, up to four times in 3.5 s. A cancel ends the pauses.
+
+        A `Retry-After` of up to 10 s lengthens a pause, and a longer one ends the attempts. It is taken from
+        a `ServiceFailure`, or from the `headers` of the error or of its `response`.
 
         Args:
             request: Makes one attempt. It runs on a thread that has no running event loop. If it
@@ -142,15 +149,34 @@ class Service:
         if failure is None:
             raise cause
         passing = failure == "rate" or (failure == "outage" and repeatable)
-        if not passing or (seconds := next(pauses, None)) is None:
+        asked = _seconds_asked(cause)
+        if not passing or asked > LONGEST_PAUSE or (seconds := next(pauses, None)) is None:
             raise self._typed(failure, cause, unsure=failure == "outage" and not repeatable) from cause
-        return seconds
+        return max(seconds, asked)
 
     def _typed(self, failure: Failure, cause: Exception, *, unsure: bool = False) -> BackendError:
         kind, what, hint = _ERRORS[failure]
+        if failure == "rate" and (asked := _seconds_asked(cause)) > LONGEST_PAUSE:
+            hint = f"Try again in {asked:.0f} seconds."
         said = str(cause).strip() or type(cause).__name__
         doubt = " The request may have been carried out, and was not repeated." if unsure else ""
         return kind(f"{self.name} {what}: {said.rstrip('.')}.{doubt}", hint=hint)
+
+
+def _seconds_asked(error: Exception) -> float:
+    """What `Retry-After` says, as a number or as a date. Where it is absent or unreadable, 0."""
+    from email.utils import parsedate_to_datetime  # slow, and only a failure needs it
+
+    value = error.retry_after if isinstance(error, ServiceFailure) else None
+    for holder in (error, getattr(error, "response", None)):
+        with suppress(AttributeError, TypeError):
+            headers = getattr(holder, "headers", {})
+            value = value or headers.get("Retry-After") or headers.get("retry-after")
+    with suppress(TypeError, ValueError):
+        return max(0.0, float(value or 0))
+    with suppress(OverflowError, ValueError):
+        return max(0.0, parsedate_to_datetime(str(value)).timestamp() - time.time())
+    return 0.0
 
 
 def outside_the_loop(request: Callable[[], Awaitable[T]] | Callable[[], T]) -> T:
