@@ -15,6 +15,7 @@ from hermes_core.sessions.operations import Operation, Operations
 from hermes_sdk import InputError
 from hermes_sdk._waiting import Holding, cancel_of
 from hermes_sdk.files import Files
+from hermes_sdk.files.receive import Receiver, require_range
 from hermes_sdk.files.remote import path_word, run_script
 from hermes_sdk.shell.quoting import quote_path
 
@@ -205,12 +206,14 @@ def read_page(calls: FileCalls, path: AnyPath, offset: int, line: int, length: i
             action, count = f"read {path}", min(line - 1, 2**31 - 1)
             counted = run_script(files.environment, action, _SKIP_LINES, path=path_word(path), count=count)
             lines, start = map(int, counted.split())
-        data = files.read(path, start, length)
+        require_range(start, length)
+        receiver = _receiver(files, path)
+        data = b"".join(receiver.pieces(start, length))
         size = start + len(data)
         if len(data) == length:
-            size = max(size, files.size(path))  # a file in /proc claims to be empty
+            size = max(size, receiver.size)  # a file in /proc claims to be empty
         elif offset and not data:
-            size = files.size(path)
+            size = receiver.size
         elif start and not data:
             lines += files.read(path, start - 1, 1) != b"\n"
         return Page(data, start, size, lines)
@@ -225,11 +228,14 @@ def rewrite(
 
     def work(files: Files) -> None:
         with Holding(_rewriting.setdefault(files, threading.Lock())):
-            if files.size(path) > largest or len(data := files.read(path, 0, largest + 1)) > largest:
-                raise InputError(
-                    f"Cannot edit {path}: it has more than {largest:,} bytes.",
-                    hint="Use a command, such as sed.",
-                )
+            receiver, data = _receiver(files, path), b""
+            for piece in receiver.pieces(0, largest + 1):
+                data += piece
+                if max(receiver.size, len(data)) > largest:
+                    raise InputError(
+                        f"Cannot edit {path}: it has more than {largest:,} bytes.",
+                        hint="Use a command, such as sed.",
+                    )
             files.write(path, change(data))
 
     calls._on_files(calls._call("edit_file", path, approve, None), work)
@@ -240,6 +246,11 @@ def file_command(verbs: Sequence[str], path: AnyPath, cwd: str, judge: Callable[
     whole = path if os.fspath(path).startswith("~/") else posixpath.normpath(posixpath.join(cwd, path))
     commands = [f"{verb} {_word(each)}" for verb in verbs for each in (path, whole)]
     return max(commands, key=lambda command: ("allow", "ask", "deny").index(judge(command).decision))
+
+
+def _receiver(files: Files, path: AnyPath) -> Receiver:
+    """It learns the size with the bytes, which saves a round trip."""
+    return Receiver(files.environment, path_word(path), f"read {path}")
 
 
 def _operation(

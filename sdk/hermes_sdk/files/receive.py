@@ -1,11 +1,13 @@
 """Bytes out of a sandbox, piece by piece, so that memory stays flat."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from hermes_sdk.environment import ShellEnvironment
+from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import FileError, InputError
-from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
+from hermes_sdk.files.checksum import DEFINE_CHECKSUM, FIND_PROGRAM, Checksum
+from hermes_sdk.files.flow import BLOCK, Flow
 from hermes_sdk.files.native import DEFINE_ABSOLUTE, SMALL, FileApi, api_path
 from hermes_sdk.files.remote import MAKE_SCRATCH, MUST_EXIST, run_script, unique_name
 from hermes_sdk.files.send import FIND_SCRATCH, remove_scratch, removed_on_failure
@@ -18,13 +20,19 @@ _LOOK = f"""{MUST_EXIST}
 [ -f "$path" ] || fail "it is not a regular file"
 [ -r "$path" ] || fail "permission denied"
 set -- $(ls -lLdn "$path")
-echo "$1 $5"
+{FIND_PROGRAM}echo "$1 $5 $program"
 """
 _READ = """
 # Files in /proc and /sys claim a size of 0 or of one page, whatever they hold.
 [ "$length" != 0 ] && { [ "$offset" -lt "$5" ] || [ "$5" -le 65536 ]; } || exit 0
 { [ "$offset" = 0 ] || dd bs=1 skip="$offset" count=0 2>/dev/null || fail "seeking failed"
 head -c "$length"; } <"$path"
+"""
+# `head -c` would copy 8 KB at a time. The offset is a whole number of blocks, and the end may overshoot.
+_READ_BLOCKS = f"""
+exec 3>&1
+errors=$(dd bs={BLOCK} skip="$skip" count="$count" <"$path" 2>&1 >&3) || fail "${{errors%%
+*}}"
 """
 # A file API reads whole files, so a range is copied first. Without room for that, nothing is printed.
 _OFFER = f"""{DEFINE_CHECKSUM}{DEFINE_ABSOLUTE}
@@ -49,6 +57,7 @@ class Receiver:
         self._user = user
         self._api = FileApi.of(environment, action, user)
         self._piece_size = self._api.piece_size if self._api else _PIECE_SIZE
+        self._program = b""
         self.size = 0
         self.mode = 0
 
@@ -57,17 +66,24 @@ class Receiver:
         data = self.piece(0, self._piece_size)
         whole = len(data) < self._piece_size
         total = len(data) if whole else max(self.size, len(data))
-        checksum = Checksum()
-        while True:
-            for part in _parts(data):
+        checksum = Checksum(self._program)
+
+        def take(data: bytes) -> None:
+            for part in _parts(data := data[: total - checksum.size]):
                 write(part)
             checksum.update(data)
             if progress:
                 progress(checksum.size, total)
-            if checksum.size >= total or not data:
-                break
-            data = self.piece(checksum.size, min(total - checksum.size, self._piece_size))
-        if not whole and (checksum.size < total or not checksum.matches(self._checksum(total))):
+
+        take(data)
+        if checksum.size < total and not self._api and runtime_of(self._environment).streams:
+            skip, count = checksum.size // BLOCK, math.ceil((total - checksum.size) / BLOCK)
+            words = {"path": self._path, "skip": skip, "count": count}
+            flow = Flow(self._environment, self._action, _READ_BLOCKS, self._user, **words)
+            flow.receive(lambda block: checksum.size < total and take(block))
+        while data and checksum.size < total:
+            take(data := self.piece(checksum.size, min(total - checksum.size, self._piece_size)))
+        if not whole and (checksum.size < total or not self._still_starts_with(checksum)):
             raise FileError(
                 f"Cannot {self._action}: it changed meanwhile.", hint="Try again when it is complete."
             )
@@ -105,7 +121,7 @@ class Receiver:
         printed, _, name = offer.partition(b"\n")
         if not (path := api_path(name)):
             raise FileError(f"Cannot {self._action}: the path {name!r} is not UTF-8.", hint="Rename it.")
-        checksum = Checksum()
+        checksum = Checksum(self._program)
         checksum.update(data := api.read(path))
         if not checksum.matches(printed):
             raise FileError(
@@ -117,13 +133,18 @@ class Receiver:
     def _look(self, script: str, **words: object) -> bytes:
         """Notes the file's size and mode, and returns what `script` then prints."""
         header, _, rest = self._run(_LOOK + script, **words).partition(b"\n")
-        permissions, size = header.split()
+        permissions, size, self._program = header.split()
         self.size = int(size)
         self.mode = sum(256 >> bit for bit, letter in enumerate(permissions[1:10]) if letter in b"rwxst")
         return rest
 
-    def _checksum(self, size: int) -> bytes:
-        return self._run(DEFINE_CHECKSUM + 'head -c "$size" <"$path" | checksum', size=size)
+    def _still_starts_with(self, checksum: Checksum) -> bool:
+        """Most files have not grown, and those are summed faster without `head`."""
+        scripts = ('checksum <"$path"', 'head -c "$size" <"$path" | checksum')
+        return any(
+            checksum.matches(self._run(DEFINE_CHECKSUM + script, size=checksum.size))
+            for script in scripts[self.size != checksum.size :]
+        )
 
     def _run(self, script: str, **words: object) -> bytes:
         return run_script(self._environment, self._action, script, None, self._user, path=self._path, **words)

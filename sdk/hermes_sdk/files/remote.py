@@ -85,10 +85,17 @@ def run_script(
     **words: object,
 ) -> bytes:
     """The script's output. `words` are shell words that it gets as variables. Fails as "Cannot {action}"."""
+    return output_of(environment, action, script_request(script, stdin, **words), user)
+
+
+def script_request(script: str, stdin: bytes | None = None, /, **words: object) -> Request:
     variables = "".join(f"{name}={word}\n" for name, word in words.items())
-    request = Chore(f"{_PRELUDE}{variables}{script}", TIMEOUT, Capture(_LONGEST_ANSWER), stdin=stdin)
+    return Chore(f"{_PRELUDE}{variables}{script}", TIMEOUT, Capture(_LONGEST_ANSWER), stdin=stdin)
+
+
+def output_of(environment: ShellEnvironment, action: str, request: Request, user: str | None) -> bytes:
     done = run_process(environment, action, request, user)
-    if done.exit_code or done.truncated:
+    if done.exit_code or (done.truncated and not request.output.listener):
         cause = done.stderr[-1000:].decode("utf-8", "replace").strip() or f"exit code {done.exit_code}"
         raise file_error(
             next((number for ending, number in _CAUSES.items() if cause.lower().endswith(ending)), None),

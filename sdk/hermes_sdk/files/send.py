@@ -8,7 +8,8 @@ from typing import IO
 from hermes_sdk._waiting import Task, Waiting
 from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import Cancelled, HermesError
-from hermes_sdk.files.checksum import DEFINE_CHECKSUM, Checksum
+from hermes_sdk.files.checksum import DEFINE_CHECKSUM, FIND_PROGRAM, Checksum
+from hermes_sdk.files.flow import BLOCK, Flow
 from hermes_sdk.files.native import DEFINE_ABSOLUTE, SMALL, FileApi, api_path
 from hermes_sdk.files.remote import MAKE_SCRATCH, TEMPORARY, run_script, unique_name
 
@@ -58,6 +59,7 @@ fi
 [ -z "$mode" ] || chmod "$mode" "$scratch/data" || exit
 mv -f "$scratch/data" "$path"
 """
+_APPEND = 'cat >>"$scratch/data" || exit'
 # What the service writes is copied, since its file may have another owner and mode than a command's.
 _NAME_INBOX = DEFINE_ABSOLUTE + 'absolute "$scratch/piece"'
 _APPEND_INBOX = """
@@ -110,16 +112,34 @@ class Sender:
                     api.write(inbox, data)
                     script, data = start + _APPEND_INBOX, b""
                 else:
-                    script = start + ('cat >>"$scratch/data" || exit' if data else ': >>"$scratch/data"')
+                    script = start + (_APPEND if data else ': >>"$scratch/data"')
                 if last:
                     script += f'\n( {_VERIFY}{finish} )\nstatus=$?\nrm -rf "$scratch"\nexit "$status"'
                     words["crc"], words["md5"] = checksum.spellings()
+                else:
+                    script += f'\n{FIND_PROGRAM}printf %s "$program"'
                 answer = self._run(script, data or None, words)
-                if self._progress:
-                    self._progress(checksum.size, max(checksum.size, self._total))
+                self._report(checksum.size)
                 if last:
                     return answer
-                data, start = _read_piece(source, size), locate
+                checksum.program, start = answer, locate
+                if not api and runtime_of(self._environment).streams:
+                    flow = Flow(self._environment, self._action, locate + _APPEND, self._user, **words)
+                    flow.send(self._blocks(source, checksum))
+                    data = b""
+                else:
+                    data = _read_piece(source, size)
+
+    def _blocks(self, source: IO[bytes], checksum: Checksum) -> Iterator[bytes]:
+        while block := _read_piece(source, BLOCK):
+            checksum.update(block)
+            yield block
+            if checksum.size < self._total:  # the end is reported once it has been verified
+                self._report(checksum.size)
+
+    def _report(self, done: int) -> None:
+        if self._progress:
+            self._progress(done, max(done, self._total))
 
     def _run(self, script: str, stdin: bytes | None, words: dict[str, object]) -> bytes:
         return run_script(self._environment, self._action, script, stdin, self._user, **words)
@@ -127,10 +147,11 @@ class Sender:
 
 def _read_piece(source: IO[bytes], size: int) -> bytes:
     """A pipe or a socket may return less than was asked for before its end."""
-    data = bytearray()
-    while len(data) < size and (more := source.read(size - len(data))):
-        data += more
-    return bytes(data)
+    parts = []
+    while size > 0 and (part := source.read(size)):
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
 
 
 def remove_scratch(environment: ShellEnvironment, locate: str, user: str | None, **words: object) -> None:

@@ -127,6 +127,11 @@ class Runtime(ABC, Generic[V]):
         """Whether a process has to wait for the shell's command. Finding out may connect."""
         return bool(self.own_execute) or not self._runs_beside()
 
+    @property
+    def streams(self) -> bool:
+        """Whether the last process's input and output moved while it ran, and not through files."""
+        return False
+
     def has_background_processes(self) -> bool:
         tag = self.vendor.process_tag
         command = sh_command(sweep_script() + script("others.sh"), tag, str(daemon_mark(tag)))

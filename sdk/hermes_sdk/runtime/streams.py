@@ -55,6 +55,10 @@ class StreamRuntime(Runtime[StreamVendor]):
         self._spare: Connection | None = None
         """The stream that showed that, until the shell takes it."""
 
+    @property
+    def streams(self) -> bool:
+        return isinstance(self._runner, MultiplexedRunner)
+
     def _command(self, request: Request) -> Outcome:
         if self._engine:
             try:

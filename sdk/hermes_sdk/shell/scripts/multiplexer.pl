@@ -1,7 +1,7 @@
 # Runs many processes over one stream. processes/multiplexer.py is the other end, and lists the frames.
 use Fcntl;
 my ($tag, $as_text, $input_window, $output_window, $frame_cost) = @ARGV;
-my (%children, %listeners, $sweep, $mark);
+my (%children, %listeners, $sweep, $mark, $widened);
 my ($received, $nap) = ("", 1);
 delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "00";
 binmode $_ for STDIN, STDOUT;
@@ -72,7 +72,7 @@ sub start {
   }
   $children{$id} = {
     pid => $pid, command_id => $command_id, pipes => \@ours, room => $output_window,
-    unsent => ["", "", "", $setup], closing => [0, 0, 0, 1], window => $input_window,
+    unsent => [[], [], [], [grep length, $setup]], closing => [0, 0, 0, 1], window => $input_window,
   };
 }
 
@@ -103,7 +103,7 @@ sub hold_socket {
   binmode $socket;
   fcntl $socket, F_SETFL, O_NONBLOCK;
   setsockopt $socket, Socket::IPPROTO_TCP(), Socket::TCP_NODELAY(), 1;
-  $children{$id} = { socket => 1, pipes => [$socket, $socket], room => $window, unsent => [""], window => $window };
+  $children{$id} = { socket => 1, pipes => [$socket, $socket], room => $window, unsent => [[]], window => $window };
 }
 
 # It accepts only as many connections as the host has asked for.
@@ -165,20 +165,30 @@ sub obey {
   }
   my $child = $children{$id} or return;
   return delete $children{$id} if $kind eq "K" && $child->{socket};
-  $child->{unsent}[0] .= $data if $kind eq "I" && $child->{pipes}[0];
+  push @{ $child->{unsent}[0] }, $data if $kind eq "I" && $child->{pipes}[0] && length $data;
   $child->{room} += $data if $kind eq "A";
   kill "KILL", -$child->{pid}, $child->{pid} if $kind eq "K" && $child->{pid};
   $child->{closing}[0] = 1 if $kind eq "C" || $kind eq "F";
   $child->{forgotten} = 1 if $kind eq "F";
 }
 
+# Linux's F_SETPIPE_SZ. Only bulk data gets it, since a user's pipes share a limited amount of memory.
+sub widen {
+  fcntl $_[0], 1031, 1 << 19 if $^O eq "linux";
+}
+
 sub feed {
   my ($id, $child, $n) = @_;
-  my $size = syswrite $child->{pipes}[$n], $child->{unsent}[$n], 65536;
-  return has_failed($id, $child) && undef $child->{pipes}[$n] unless defined $size;
-  substr $child->{unsent}[$n], 0, $size, "";
-  return if $n || ($child->{taken} += $size) < $child->{window} / 4;
-  put("A", $id, delete $child->{taken});
+  my ($pipe, $unsent) = ($child->{pipes}[$n], $child->{unsent}[$n]);
+  widen($pipe) if length($unsent->[0]) >= 262144 && !$child->{socket} && !$child->{widened}++;
+  while (@$unsent) {
+    my $size = syswrite $pipe, $unsent->[0], length $unsent->[0], $child->{sent}[$n];
+    return has_failed($id, $child) && undef $child->{pipes}[$n] unless defined $size;
+    put("A", $id, delete $child->{taken}) if !$n && ($child->{taken} += $size) >= $child->{window} / 4;
+    return if ($child->{sent}[$n] += $size) < length $unsent->[0];
+    $child->{sent}[$n] = 0;
+    shift @$unsent;
+  }
 }
 
 # True while there may be more to read. What a daemon prints after the host has left is dropped.
@@ -206,7 +216,7 @@ while (1) {
     for my $n (0 .. 3) {
       my $pipe = $child->{pipes}[$n] or next;
       if ($n % 3) { vec($readable, fileno $pipe, 1) = $child->{room} > 0 || $child->{forgotten} ? 1 : 0 }
-      elsif (length $child->{unsent}[$n]) { vec($writable, fileno $pipe, 1) = 1 }
+      elsif (@{ $child->{unsent}[$n] }) { vec($writable, fileno $pipe, 1) = 1 }
       elsif ($child->{closing}[$n]) { close_input($child, $n) }
     }
   }
@@ -233,6 +243,7 @@ while (1) {
   accept_from($_) for grep { vec $readable, fileno $_->{socket}, 1 } values %listeners;
   next unless vec $readable, 0, 1;
   my $size = sysread STDIN, $received, 262144, length $received;
+  widen(\*STDIN) if $size >= 32768 && !$widened++;
   quit() unless $size || !defined $size && ($!{EINTR} || $!{EAGAIN});
   while (length($received) >= 17) {
     my ($kind, $id, $length) = unpack "a a8 a8", $received;
