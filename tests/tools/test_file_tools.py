@@ -108,6 +108,16 @@ def test_a_page_of_a_large_file_moves_only_a_page(tools, file, monkeypatch):
     assert sum(moved) < 1000
 
 
+def test_a_page_takes_one_call_of_the_sandbox_and_an_edit_two(tools, file, monkeypatch):
+    write(file, numbered(1, 500))
+    calls, original = [], Runtime.exec
+    monkeypatch.setattr(Runtime, "exec", lambda self, request: calls.append(1) or original(self, request))
+    assert tools.read_file("file").total_bytes == file.stat().st_size
+    assert len(calls) == 1
+    assert tools.edit_file("file", "line 21\n", "changed\n").first_line == 21
+    assert len(calls) == 3
+
+
 def test_lines_of_a_file_that_is_not_utf_8_are_shown_as_an_edit_matches_them(tools, file):
     file.write_bytes(b"caf\xe9\n")
     assert tools.read_file("file").encoding == "base64"

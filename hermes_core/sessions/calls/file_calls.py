@@ -228,14 +228,11 @@ def rewrite(
 
     def work(files: Files) -> None:
         with Holding(_rewriting.setdefault(files, threading.Lock())):
-            receiver, data = _receiver(files, path), b""
-            for piece in receiver.pieces(0, largest + 1):
-                data += piece
-                if max(receiver.size, len(data)) > largest:
-                    raise InputError(
-                        f"Cannot edit {path}: it has more than {largest:,} bytes.",
-                        hint="Use a command, such as sed.",
-                    )
+            if (data := _receiver(files, path).at_most(largest)) is None:
+                raise InputError(
+                    f"Cannot edit {path}: it has more than {largest:,} bytes.",
+                    hint="Use a command, such as sed.",
+                )
             files.write(path, change(data))
 
     calls._on_files(calls._call("edit_file", path, approve, None), work)

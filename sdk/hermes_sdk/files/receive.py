@@ -58,6 +58,7 @@ class Receiver:
         self._api = FileApi.of(environment, action, user)
         self._piece_size = self._api.piece_size if self._api else _PIECE_SIZE
         self._program = b""
+        self._guard = ""
         self.size = 0
         self.mode = 0
 
@@ -87,6 +88,12 @@ class Receiver:
             raise FileError(
                 f"Cannot {self._action}: it changed meanwhile.", hint="Try again when it is complete."
             )
+
+    def at_most(self, largest: int) -> bytes | None:
+        """The whole file, or None if it is larger. Nothing then leaves the sandbox."""
+        self._guard = f'[ "$5" -le {largest} ] || exit 0\n'
+        data = b"".join(self.pieces(0, largest + 1))
+        return data if max(self.size, len(data)) <= largest else None
 
     def pieces(self, offset: int, length: int | None) -> Iterator[bytes]:
         """A range, as far as the file reaches."""
@@ -132,7 +139,7 @@ class Receiver:
 
     def _look(self, script: str, **words: object) -> bytes:
         """Notes the file's size and mode, and returns what `script` then prints."""
-        header, _, rest = self._run(_LOOK + script, **words).partition(b"\n")
+        header, _, rest = self._run(_LOOK + self._guard + script, **words).partition(b"\n")
         permissions, size, self._program = header.split()
         self.size = int(size)
         self.mode = sum(256 >> bit for bit, letter in enumerate(permissions[1:10]) if letter in b"rwxst")
