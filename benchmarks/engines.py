@@ -1,9 +1,10 @@
-"""A warm command on real engines, against the engine's own way to run one.
+"""Commands, fresh containers and large files on real engines, against the engine's own way.
 
 Run `make engines`, and then as root: python -m benchmarks.engines [--json]
 """
 
 import argparse
+import filecmp
 import json
 import os
 import statistics
@@ -20,6 +21,7 @@ from unittest.mock import patch
 
 import yaml
 
+from benchmarks.measuring import medians, show, timer
 from benchmarks.terminals import repl
 from hermes_core import open_session
 from hermes_core.sessions import Session
@@ -33,6 +35,9 @@ from tests.support.plugins import install_example
 ROUNDS = 30
 WARM_COMMANDS_PER_ROUND = 10
 PODS = 20
+FRESH_ROUNDS = 15
+COPY_ROUNDS = 5
+MEGABYTES = 200
 
 Row = dict[str, Any]
 
@@ -87,6 +92,80 @@ def on_docker(docker: Docker) -> Iterator[Row]:
     with open_session() as session:
         container = session.run("echo $HOSTNAME").output.strip()
         yield compare(echo(session), "docker exec", ["docker", "exec", container], target=50)
+    yield from fresh_containers(docker)
+    yield from large_files(docker)
+
+
+def at_most(label: str, target: float, rounds: int, trials: dict[str, Callable[[], list[float]]]) -> Row:
+    """The first trial is the engine's own way, and the others are given as multiples of it."""
+    seconds = medians(trials, rounds)
+    return {"label": label, "seconds": seconds, "base": next(iter(trials)), "target": target}
+
+
+def fresh_containers(docker: Docker) -> Iterator[Row]:
+    def ours() -> str:
+        with open_session(fresh=True) as session:
+            return session.run("echo hi").output
+
+    def bare() -> str:
+        container = docker("run", "--detach", DEBIAN, "sleep", "99")
+        try:
+            return docker("exec", container, "echo", "hi") + "\n"
+        finally:
+            docker("rm", "--force", container)
+
+    ways = {
+        "docker run --rm": lambda: docker("run", "--rm", DEBIAN, "echo", "hi") + "\n",
+        "run, exec and rm": bare,
+        "ours": ours,
+    }
+    trials = {name: lambda way=way: [milliseconds(way) / 1000] for name, way in ways.items()}
+    yield at_most("a fresh container, one command and clean-up", 1.5, FRESH_ROUNDS, trials)
+
+
+def large_files(docker: Docker) -> Iterator[Row]:
+    """Each copy goes to a free name, and is compared with the original once its time is taken."""
+    with open_session() as session, tempfile.TemporaryDirectory() as directory:
+        container = session.run("echo $HOSTNAME").output.strip()
+        source, copy = Path(directory, "source"), Path(directory, "copy")
+        source.write_bytes(os.urandom(1_000_000) * MEGABYTES)
+        docker("cp", source, f"{container}:/source")
+        session.exec("true")
+
+        def inwards(action: Callable[[], object]) -> Callable[[], list[float]]:
+            def trial() -> list[float]:
+                seconds = timer(action)()
+                if session.exec("cmp /source /copy && rm /copy").exit_code:
+                    raise SystemExit("The copy in the container differs.")
+                return seconds
+
+            return trial
+
+        def outwards(action: Callable[[], object]) -> Callable[[], list[float]]:
+            def trial() -> list[float]:
+                seconds = timer(action)()
+                if not filecmp.cmp(source, copy, shallow=False):
+                    raise SystemExit("The copy on the host differs.")
+                copy.unlink()
+                return seconds
+
+            return trial
+
+        def through_exec(line: str) -> Callable[[], object]:
+            return lambda: docker.call("sh", "-c", f"docker exec {line}", "sh", container, source, copy)
+
+        trials = {
+            "docker cp": inwards(lambda: docker("cp", source, f"{container}:/copy")),
+            "exec cat": inwards(through_exec("""-i "$1" sh -c 'cat >/copy' <"$2" """)),
+            "ours": inwards(lambda: session.upload(source, "/copy")),
+        }
+        yield at_most(f"{MEGABYTES} MB into a container", 2, COPY_ROUNDS, trials)
+        trials = {
+            "docker cp": outwards(lambda: docker("cp", f"{container}:/source", copy)),
+            "exec cat": outwards(through_exec('"$1" cat /source >"$3"')),
+            "ours": outwards(lambda: session.download("/source", copy)),
+        }
+        yield at_most(f"{MEGABYTES} MB out of a container", 2, COPY_ROUNDS, trials)
 
 
 def in_a_terminal(docker: Docker) -> Iterator[Row]:
@@ -127,14 +206,16 @@ def on_kubernetes(kubectl: Kubernetes) -> Iterator[Row]:
         yield {"pods": len(pods), "start_seconds": started - began, "commands_per_second": rate}
 
 
-def describe(row: Row) -> str:
+def describe(row: Row) -> None:
+    if "seconds" in row:
+        return show(row["label"], row["seconds"], row["base"], row["target"])
     if "skipped" in row:
-        return f"{row['engine']}: skipped, {row['skipped']}"
-    if "pods" in row:
+        line = "{engine}: skipped, {skipped}"
+    elif "pods" in row:
         line = "{pods} pods at once: up in {start_seconds:.1f} s, then {commands_per_second:.0f} commands/s"
     else:
         line = "{against}: {against_ms:.1f} ms, ours {warm_ms:.2f} ms, {ratio:.0f}x faster (target {target}x)"
-    return line.format(**row)
+    return print(line.format(**row), flush=True)
 
 
 def measure() -> Iterator[Row]:
@@ -159,7 +240,7 @@ def main() -> None:
         print(json.dumps(list(measure()), indent=2))
     else:
         for row in measure():
-            print(describe(row), flush=True)
+            describe(row)
 
 
 if __name__ == "__main__":

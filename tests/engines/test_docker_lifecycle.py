@@ -31,6 +31,19 @@ def test_a_sandbox_that_is_not_kept_leaves_nothing(user, docker):
     assert docker("ps", "--all", "--quiet") == docker("volume", "ls", "--quiet") == ""
 
 
+def test_a_sandbox_that_is_not_kept_takes_few_calls_of_the_client(user, monkeypatch):
+    verbs, start = [], subprocess.Popen.__init__
+
+    def noted(self, argv, **options):
+        verbs.extend(argv[1:2] if str(argv[0]).endswith("/docker") else ())
+        start(self, argv, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", noted)
+    monkeypatch.setattr("hermes_core.backends.docker.client._INFO_SECONDS", 3600)
+    assert user.run("echo hi") == "hi\n"
+    assert verbs == ["info", "create", "start", "container", "exec", "rm"]
+
+
 def test_a_persistent_container_is_resumed_by_the_next_process(user, machine):
     user.set(container_persistent=True)
     assert machine.hermes("run", "echo kept > /made").returncode == 0

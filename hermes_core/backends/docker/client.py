@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from pathlib import Path
 from subprocess import CompletedProcess
 from typing import Any
@@ -17,6 +18,9 @@ _NO_DAEMON = re.compile(
     r"(cannot|failed to|unable to) connect to (the )?(docker|podman)|error during connect", re.I
 )
 _FRAMING = re.compile(r"^(docker: )?Error( response from daemon)?: |^(Run|See) 'docker .*--help'.*", re.M)
+_ASK_INFO = ("info", "--format", "{{json .}}")
+_INFO_SECONDS = 2
+"""How long an answer to `info` is used: from a probe to the creation that follows it."""
 
 
 class Client:
@@ -33,6 +37,8 @@ class Client:
             raise BackendUnavailable(message, hint="Install Docker or podman, or choose another backend.")
         self.program = program
         self.name = Path(program).name
+        self._info: dict[str, Any] = {}
+        self._info_expires = 0.0
 
     def attempt(self, *arguments: str, timeout: float = 120) -> CompletedProcess[str]:
         """Leaves a failure to the caller, unless it is a failure to reach the engine."""
@@ -70,8 +76,21 @@ class Client:
         """Asks the engine, so that a stopped daemon shows."""
         return f"{self.name} {self.call('version', '--format', '{{.Server.Version}}', timeout=20).strip()}"
 
+    def version_from_info(self) -> str:
+        """As `version`, but it saves a call where `info` is needed next. podman's `info` is too slow."""
+        if self.name == "docker":
+            done = self.attempt(*_ASK_INFO, timeout=20)
+            # An older client succeeds without an engine, and leaves this field empty.
+            if not done.returncode and re.search(r'"ServerVersion":"[^"]', done.stdout):
+                return f"{self.name} {self._keep_info(done.stdout)['ServerVersion']}"
+        return self.version()
+
     def info(self) -> dict[str, Any]:
-        return dict(json.loads(self.call("info", "--format", "{{json .}}")))
+        return self._info if time.monotonic() < self._info_expires else self._keep_info(self.call(*_ASK_INFO))
+
+    def _keep_info(self, answer: str) -> dict[str, Any]:
+        self._info, self._info_expires = dict(json.loads(answer)), time.monotonic() + _INFO_SECONDS
+        return self._info
 
     def failure(self, verb: str, done: CompletedProcess[str]) -> BackendError:
         return BackendError(

@@ -56,9 +56,9 @@ def containers_of(client: Client, task_id: str | None = None) -> list[dict[str, 
     return list(json.loads(client.attempt("container", "inspect", *ids).stdout or "[]")) if ids else []
 
 
-def remove_container(client: Client, container_id: str) -> None:
-    # podman would wait ten seconds for a container that is still running.
-    client.attempt("kill", container_id)
+def remove_container(client: Client, container_id: str, engine: Engine | None = None) -> None:
+    if not engine or engine.is_podman:  # it would wait ten seconds for a container that is still running
+        client.attempt("kill", container_id)
     done = client.attempt("rm", "--force", "--volumes", container_id)
     if done.returncode and not re.search(r"no such container|already in progress", done.stderr, re.I):
         raise client.failure("rm", done)
@@ -105,8 +105,11 @@ class Container:
         self.start = "/"
         """The directory in which commands start."""
         self.notices: list[str] = []
+        self._engine: Engine | None = None
 
     def open(self) -> None:
+        if not self.settings.persistent and self._create_at_once():
+            return
         deadline = time.monotonic() + 60
         while not self._resume() and not self._create():
             # Another process is making or removing a container of this name.
@@ -121,7 +124,7 @@ class Container:
         if self.settings.persistent:
             self.client.call_if_present("stop", "-t", "2", self.id)
         else:
-            remove_container(self.client, self.id)
+            remove_container(self.client, self.id, self._engine)
 
     def state(self) -> str | None:
         """The engine's word for it, or None once the container is gone or going."""
@@ -204,33 +207,52 @@ class Container:
         self.wake(state)
         return True
 
+    def _create_at_once(self) -> bool:
+        """Mostly the name is free and the image is there, so neither is looked up. `open` explains a no."""
+        # The user's policy for pulls must hold, and podman may have one in its own settings.
+        if "pull" in dict(self.settings.options) or Engine.of(self.client.info()).is_podman:
+            return False
+        try:
+            done, warnings, notices = self._ask_engine(*self._identity(), "--pull=never")
+        except ConfigError:
+            return False
+        if not done.returncode:
+            self._start_new(done, warnings, notices)
+        return not done.returncode
+
     def _create(self) -> bool:
         client, settings = self.client, self.settings
         if not self.snapshot and (pull := pull_of(client, settings)):
             pull.run(client.scope.notify)
-        done, warnings, notices = self._ask_engine(
-            f"--name={self.name}",
-            f"--label={PROFILE_LABEL}={profile_of(client)}",
-            f"--label={TASK_LABEL}={self.task_id}",
-            f"--label={RECIPE_LABEL}={dump_recipe(settings.recipe)}",
-            f"--label={HIDDEN_LABEL}={json.dumps(list(hidden_places(settings)))}",
-        )
+        done, warnings, notices = self._ask_engine(*self._identity())
         if done.returncode and "already in use" in done.stderr:
             return False
         if done.returncode:
             raise refusal(client, settings, "create", done)
+        self._start_new(done, warnings, notices)
+        return True
+
+    def _identity(self) -> list[str]:
+        return [
+            f"--name={self.name}",
+            f"--label={PROFILE_LABEL}={profile_of(self.client)}",
+            f"--label={TASK_LABEL}={self.task_id}",
+            f"--label={RECIPE_LABEL}={dump_recipe(self.settings.recipe)}",
+            f"--label={HIDDEN_LABEL}={json.dumps(list(hidden_places(self.settings)))}",
+        ]
+
+    def _start_new(self, done: CompletedProcess[str], warnings: list[str], notices: list[str]) -> None:
         self.id, self.is_new = done.stdout.split()[-1], True
         self.notices += notices
         for text in (*warnings, *filter(None, done.stderr.splitlines())):
-            client.scope.notify(text)
+            self.client.scope.notify(text)
         self._start_or_discard()
-        return True
 
     def _ask_engine(self, *identity: str) -> tuple[CompletedProcess[str], list[str], list[str]]:
         """Calls `create`. Also gives the warnings for the user, and the notices for the first result."""
         client, settings = self.client, self.settings
         info = client.info()
-        engine = Engine.of(info)
+        engine = self._engine = Engine.of(info)
         refuse_mounts(settings, engine)
         refuse_what_cannot_start(client, settings, engine)
         notices = list(mount_notices(settings, engine))

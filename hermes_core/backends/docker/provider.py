@@ -36,6 +36,7 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
     capabilities = frozenset({Capability.PARALLEL, Capability.SNAPSHOTS, Capability.NO_NETWORK})
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = True
+    _probed: Client | None = None
 
     @property
     def env_description(self) -> str:
@@ -102,7 +103,13 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
 
     def probe(self) -> tuple[str, str]:
         failure = "unavailable" if self.is_available() else "needs_setup"
-        return status(failure, lambda: Client(self.scope).version())
+
+        def version() -> str:
+            client = self._probed = Client(self.scope)
+            # A container that is kept is mostly resumed, which needs no `info`.
+            return client.version() if Settings.of(self.scope).persistent else client.version_from_info()
+
+        return status(failure, version)
 
     def doctor_checks(self) -> list[Row]:
         settings = Settings.of(self.scope)
@@ -176,7 +183,8 @@ class DockerProvider(TerminalEnvironmentProvider, ImageBuilder):
     ) -> DockerEnvironment:
         settings = Settings.of(self.scope, config or {}, {"docker_image": image} if image else {})
         refuse_conflicts(settings, self.scope.pinned)
-        client = Client(self.scope)
+        probed, self._probed = self._probed, None
+        client = probed if probed and probed.scope is self.scope else Client(self.scope)
         refuse_ways_out(client, settings)
         source = source_of(client, snapshot, settings.docker_image) if snapshot else None
         container = Container(client, settings, task_id, source)
