@@ -76,7 +76,8 @@ class SweRex:
         self.loop.run_until_complete(self.runtime.create_session(request))
 
     def run(self, command):
-        return self.loop.run_until_complete(self.runtime.run_in_session(self.action(command=command))).output
+        action = self.action(command=command, check="silent")
+        return self.loop.run_until_complete(self.runtime.run_in_session(action)).output
 
     def close(self):
         self.loop.run_until_complete(self.runtime.close())
@@ -108,13 +109,19 @@ class Trials:
     def warm(self, command, count):
         return [timed(lambda: checked(self.shell, command)) for _ in range(count)]
 
-    def start(self):
+    def once(self, command):
+        """Gives the output too, for the caller to compare."""
+        began = time.perf_counter()
+        output = self.shell.run(command)
+        return [time.perf_counter() - began, output]
+
+    def start(self, closing):
         began = time.perf_counter()
         shell = self.kind()
         checked(shell, "echo hi")
-        elapsed = time.perf_counter() - began
+        answered = time.perf_counter()
         shell.close()
-        return [elapsed]
+        return [(time.perf_counter() if closing else answered) - began]
 
     def crowd(self, sessions, count):
         """Per command, with every session on a thread of its own."""
