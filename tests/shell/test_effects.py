@@ -25,6 +25,8 @@ KNOWN = {
     "diff <(echo a) <(echo b) &>out; (cd /; ls) >out; { c=5; }": "OLDPWD c",
     "[[ -f out && -n $a ]] \\\n  && a=ü": "a",
     "command -v ls": "",
+    "set -eo pipefail; true": "OLDPWD",
+    "set +o pipefail": "OLDPWD",
     "a=$(seq 30000)": "a",
 }
 UNKNOWN = [
@@ -56,7 +58,8 @@ UNKNOWN = [
     "uma\\\nsk 077",
     "command umask 007",
     "time shopt -s nullglob",
-    "if ! set -o pipefail; then :; fi",
+    "if ! set -o noclobber; then :; fi",
+    "set +C -- x",
     ": {a}>out",
     "GLOBIGNORE=x",
     "unset IGNOREEOF",

@@ -74,3 +74,19 @@ def test_a_job_whose_log_was_linked_to_the_null_device_takes_no_one_with_it(mach
         print(session.jobs.kill(job.id).running, other.poll())
     """
     assert in_namespace(program) == ["False", "None"]
+
+
+def test_closing_ends_a_daemon_whose_number_has_wrapped(machine):
+    program = """
+        Path("/proc/sys/kernel/ns_last_pid").write_text("5000")
+        session.run("true")
+        Path("/proc/sys/kernel/ns_last_pid").write_text("100")
+        pid = int(session.run("sh -c 'setsid sleep 60 >/dev/null 2>&1 & echo $!'").output)
+        session.close()
+        try:
+            state = Path(f"/proc/{pid}/stat").read_text().split()[2]
+        except OSError:
+            state = "X"
+        print(pid < 5000, state in "ZX")
+    """
+    assert in_namespace(program) == ["True", "True"]

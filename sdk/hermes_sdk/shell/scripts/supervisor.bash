@@ -118,6 +118,8 @@ hs_stop() {
 # Ends the processes of this connection only: the host may have a newer one by now.
 hs_quit() {
   trap '' HUP TERM
+  # Only here: refused forks use up numbers uncounted, and a command that must be stopped may have had many.
+  local hs_few_since=${hs_forks-}
   [[ -z $hs_relay ]] || kill -KILL "$hs_relay"
   # shellcheck disable=SC2086
   hermes_sweep "$hs_mark" $hs_worker
@@ -138,6 +140,7 @@ hs_serve() {
   trap hs_quit HUP TERM
   hs_clock
   hs_read_stat $$ && hs_since=${hs_stat[19]}
+  ((hs_turns)) || hs_count_forks  # a host has hundreds of other processes
   hs_renew
   while :; do
     IFS= read -r -t 2 -N 1 hs_kind

@@ -6,23 +6,39 @@
 hs_read_stat() {
   local line
   read -r -N 4096 line <"/proc/$1/stat"
+  line=${line#*) }
+  [[ $line != *') '* ]] || line=${line##*) }  # slow, and needed only for a name with a bracket
   # shellcheck disable=SC2206
-  hs_stat=(${line##*) })
+  hs_stat=($line)
   [[ $line ]]
 }
 
-hermes_parents() {
-  local LC_ALL=C process
+# Sets $hs_forks to how many processes and threads the machine has started.
+hs_count_forks() {
+  local LC_ALL=C text
+  read -r -N 1000000 text </proc/stat
+  [[ $text =~ processes\ ([0-9]+) ]] && hs_forks=${BASH_REMATCH[1]}
+}
+
+# Numbers rise until they wrap. So after few forks since $hs_few_since, ours lie between this shell's and the last.
+hs_list() {
+  local LC_ALL=C pid first=0 last=0 pids=(/proc/[0-9]*)
   hs_table=''
-  for process in /proc/[0-9]*; do
-    hs_read_stat "${process#/proc/}" && ((hs_stat[19] >= hs_since)) && hs_table+=" ${process#/proc/}:${hs_stat[1]}"
+  [[ ${hs_few_since-} ]] && read -r last </proc/sys/kernel/ns_last_pid && hs_count_forks &&
+    ((last > $$ && hs_forks > hs_few_since && hs_forks - hs_few_since < 10000)) && first=$$
+  for pid in "${pids[@]#/proc/}"; do
+    ((first && (pid < first || pid > last))) && continue
+    hs_read_stat "$pid" && ((hs_stat[19] >= hs_since)) && hs_table+=" $pid:${hs_stat[1]}"
   done
 }
+
+# The table is there already: this step always follows hermes_marked.
+hermes_parents() { :; }
 
 hermes_marked() {
   local LC_ALL=C row variables
   hs_marked=' '
-  hermes_parents
+  hs_list
   for row in $hs_table; do
     variables=''
     read -r -N 1000000 variables <"/proc/${row%:*}/environ"

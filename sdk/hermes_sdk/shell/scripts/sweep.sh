@@ -63,7 +63,7 @@ hermes_sweep() {
   done
   hermes_find || return 0
   for hs_signal in TERM CONT; do kill -s $hs_signal -- $hs_found $hs_groups; done
-  for hs_pause in 0.002 0.01 0.04 0.1 0.15 0.2 0.25 0.25; do
+  for hs_pause in 0.001 0.002 0.01 0.04 0.1 0.15 0.2 0.25 0.25; do
     hermes_alive || { hs_found=; break; }
     hermes_sleep $hs_pause || { sleep 1; break; }
   done

@@ -56,7 +56,8 @@ __hermes_dump() {
   builtin unset -v __hermes __hermes_saved __hermes_link HERMES_COMMAND_ID
   builtin declare -p
   builtin echo 'shopt -s extglob'
-  builtin declare -f
+  # The driver's own functions would be half of the listing. Without compgen, the status is no 1.
+  if builtin compgen -A function -X '__hermes_*' >/dev/null || (($? != 1)); then builtin declare -f; fi
   builtin alias -p
   builtin trap -p
   builtin umask -p
@@ -92,7 +93,10 @@ __hermes_finish() {
   # shellcheck disable=SC2164 # The next line reports a failure.
   [[ . -ef ${PWD-} ]] || { __hermes[7]=$(command -p env pwd -P) && builtin cd -- "${__hermes[7]}"; }
   builtin printf '\036%sD%s %s %q\037' "${__hermes_link[0]}" "$1" "$?" "${PWD-}" >&16
+  # A command that gets only a list may still have used `set`.
+  [[ -z ${__hermes[11]-} || ${__hermes_options[0]-} == "$SHELLOPTS" ]] || __hermes[2]=1
   if ((__hermes[2])); then
+    __hermes_options=("$SHELLOPTS")
     __hermes_checkpoint >&16
     builtin printf '\036%sE\037' "${__hermes_link[0]}" >&16
   elif [[ ${__hermes[11]-} ]]; then
