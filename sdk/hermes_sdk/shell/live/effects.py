@@ -24,9 +24,10 @@ _BARE = re.compile(
     rf"""(?>[^ \t\n;&|<>()'"`\\$]++|'[^']*+'|\$'(?>[^'\\]++|\\.)*+'|\\.|{_EXPANSION})*+""", re.DOTALL
 )
 _QUOTED = re.compile(rf"""(?>[^"`\\$]++|\\.|\$(?=["'])|{_EXPANSION})*+""", re.DOTALL)
-_BETWEEN_WORDS = re.compile(
+_NEXT = re.compile(
     r"(?>[ \t]++|\\\n)*+(?:\#[^\n]*+)?+"
-    r"(?:(?P<redirect>[0-9]*+(?:<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\()))|(?P<end>&&|\|[|&]?|[;\n()]|\Z))?"
+    r"(?:(?P<redirect>[0-9]*+(?:<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\()))|(?P<end>&&|\|[|&]?|[;\n()]|\Z)"
+    r"|(?P<word>(?>[\w./:,=@%+*~-]++|'[^']*+')++(?=[ \n;|)]|\Z)))?"  # most words need no second look
 )
 _DELIMITER = re.compile(r"""(['"]?)(\w++)\1""")
 _ASSIGNMENT = re.compile(rf"({_NAME})\+?=")
@@ -75,15 +76,16 @@ class _Reader:
         words: list[str] = []
         documents: list[tuple[str, str]] = []
         while depth <= _MAX_DEPTH:
-            redirect, end = self._take(_BETWEEN_WORDS).groups()
+            redirect, end, word = self._take(_NEXT).groups()
             if redirect:
-                if any(self._take(_BETWEEN_WORDS).groups()):
+                operator, end, word = self._take(_NEXT).groups()
+                if operator or end is not None:
                     break
-                target = self._word(depth)
+                target = word or self._word(depth)
                 if redirect.lstrip("0123456789") in ("<<", "<<-"):
                     documents.append((redirect, target))
             elif end is None:
-                words.append(self._word(depth))
+                words.append(word or self._word(depth))
             elif end == "(":
                 if documents or not _KEYWORDS.issuperset(words) or self._text.startswith("(", self._position):
                     break  # a function, an array, a pattern or arithmetic
