@@ -9,8 +9,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support import warm
 from tests.support.doors import TOKEN
-from tests.support.machine import HERMES
 
 
 def begin_request(gateway, method, path, body=b"", *, length=None, version="1.1"):
@@ -27,8 +27,8 @@ def begin_request(gateway, method, path, body=b"", *, length=None, version="1.1"
     return client
 
 
-def peak_memory(process):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
+def peak_memory(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
 
 
 def wait_until_still(measure):
@@ -93,7 +93,7 @@ class Pipeline:
 def pipeline(machine):
     environ = {**os.environ, "PYTHONPATH": str(machine.site)}
     with subprocess.Popen(
-        [*HERMES, "mcp"], env=environ, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        warm.command(["mcp"], environ), env=environ, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
             yield Pipeline(process)

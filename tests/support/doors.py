@@ -6,8 +6,8 @@ import subprocess
 from contextlib import contextmanager
 
 import httpx
-from mcp import Client, StdioServerParameters
 
+from tests.support import warm
 from tests.support.machine import HERMES
 from tests.support.plugins import install_plugin
 
@@ -77,6 +77,7 @@ class Gateway(httpx.Client):
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
             timeout=200,
             trust_env=False,
+            verify=False,  # There is no TLS, and loading certificates is most of what a client costs.
         )
 
     def open(self, **body):
@@ -98,9 +99,10 @@ class Gateway(httpx.Client):
 
 
 @contextmanager
-def serving(machine, *options, before=(), env=None, prefix=()):
+def serving(machine, *options, before=(), env=None, prefix=(), cold=False):
     environ = {**os.environ, "PYTHONPATH": str(machine.site), "HERMES_SERVER_TOKEN": TOKEN, **(env or {})}
-    argv = [*prefix, *HERMES, *before, "serve", "--port", "0", *options]
+    arguments = [*before, "serve", "--port", "0", *options]
+    argv = [*prefix, *HERMES, *arguments] if cold or prefix else warm.command(arguments, environ)
     with subprocess.Popen(
         argv, env=environ, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
     ) as process:
@@ -117,6 +119,9 @@ def serving(machine, *options, before=(), env=None, prefix=()):
 
 def mcp_client(machine, *options, **client_options):
     """The official client, over the standard streams of a real `hermes mcp`."""
+    from mcp import Client, StdioServerParameters  # a second, which most workers need not spend
+
     environ = {**os.environ, "PYTHONPATH": str(machine.site)}
-    server = StdioServerParameters(command=HERMES[0], args=[*HERMES[1:], "mcp", *options], env=environ)
+    program, *arguments = warm.command(["mcp", *options], environ)
+    server = StdioServerParameters(command=program, args=arguments, env=environ)
     return Client(server, read_timeout_seconds=120, **client_options)

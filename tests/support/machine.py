@@ -2,13 +2,14 @@
 
 import os
 import subprocess
-import sys
 import textwrap
 import time
 from pathlib import Path
 
+from tests.support import warm
+
 REPO = Path(__file__).resolve().parents[2]
-HERMES = [sys.executable, "-m", "hermes_core"]
+HERMES = warm.COLD
 
 
 class Machine:
@@ -31,11 +32,12 @@ class Machine:
             "UV_CACHE_DIR": os.environ.get("UV_CACHE_DIR", str(REPO / ".cache" / "uv")),
         }
 
-    def hermes(self, *args, env=None, input=None, text=True, prefix=(), timeout=120):
-        """Runs the real command line, with no terminal."""
+    def hermes(self, *args, env=None, input=None, text=True, prefix=(), timeout=120, cold=False):
+        """Runs the real command line, with no terminal. `tests.support.warm` says when `cold` is needed."""
+        environ = {**os.environ, "PYTHONPATH": str(self.site), **(env or {})}
         return subprocess.run(
-            [*prefix, *HERMES, *map(str, args)],
-            env={**os.environ, "PYTHONPATH": str(self.site), **(env or {})},
+            [*prefix, *HERMES, *map(str, args)] if cold or prefix else warm.command(args, environ),
+            env=environ,
             capture_output=True,
             text=text,
             timeout=timeout,
