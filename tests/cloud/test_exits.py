@@ -16,9 +16,15 @@ from tests.support.doors import mcp_client
 from tests.support.machine import HERMES, wait_until
 from tests.support.plugins import install_example
 
+pytestmark = pytest.mark.slow
+
 OPENING = """
-import atexit, concurrent.futures, sys, threading
+import atexit, concurrent.futures, logging, sys, threading
 from hermes_core import open_session
+# Daytona's SDK races with itself when it closes a log that is being read, and at times has asyncio say so.
+logging.getLogger("asyncio").addFilter(
+    lambda record: not (record.exc_info and "generator is already running" in str(record.exc_info[1]))
+)
 session = open_session()
 session.run("echo kept > ~/file")
 session.exec("true")

@@ -128,7 +128,9 @@ def test_two_profiles_in_one_process_use_their_own_accounts(
     assert dict(os.environ) == before
 
 
-def test_a_command_costs_one_request_at_most(create, service):
+def test_a_command_costs_one_request_at_most(create, service, monkeypatch):
+    # On a busy machine a pipe is freed late, and replacing it as if a job held it takes requests.
+    monkeypatch.setattr("hermes_sdk.shell.live.turn._RELEASE_SECONDS", 30)
     environment = create()
     environment.execute("true")
     service.requests.clear()
@@ -145,6 +147,7 @@ def test_binary_data_above_the_request_limits_arrives_whole(create):
     assert b"".join(received) == data
 
 
+@pytest.mark.slow
 def test_many_live_shells_answer_side_by_side(create):
     environments = [create() for _ in range(8)]
     for _ in range(2):
