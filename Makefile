@@ -11,19 +11,27 @@ EXTRAS = server mcp modal daytona vercel
 # Without cached bytecode every start of the command line takes twice as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-old-bash test-newest test-lowest test-frameworks $(TEST_FRAMEWORKS)
-.PHONY: lint engines bench soak interop pins
+.PHONY: demo test test-slow test-all test-old-bash test-newest test-lowest test-frameworks $(TEST_FRAMEWORKS)
+.PHONY: lint engines virtualenvs bench soak interop pins
 
 demo:
 	@PYTHON=$(PYTHON) scripts/demo
 
 test: $(VENV)/ready
+	$(PYTEST) -n auto --dist loadgroup -m 'not slow' $(ARGS)
+
+test-slow: $(VENV)/ready
+	$(PYTEST) -n auto --dist loadgroup -m slow $(ARGS)
+
+test-all: $(VENV)/ready
 	$(PYTEST) -n auto --dist loadgroup $(ARGS)
 
+# The kinds of sandbox that are left out have no bash.
 test-old-bash: OLD_BASH = $(ENGINES)/bash-4.4/bin
 test-old-bash: $(VENV)/ready
 	@test -x $(OLD_BASH)/bash || { echo 'bash 4.4 is not installed. Run `make engines`.' >&2; exit 1; }
-	PATH="$(OLD_BASH):$$PATH" $(PYTEST) -n auto tests/shell tests/files/test_jobs.py $(ARGS)
+	PATH="$(OLD_BASH):$$PATH" $(PYTEST) -n auto tests/shell tests/files/test_jobs.py \
+		-k 'not (stream_dash or calls_dash or busybox)' $(ARGS)
 
 test-newest: NEWEST = $(ENGINES)/python-newest/bin/python3
 test-newest: CORE = approval compat config diagnostics files plugins release sessions shell \
@@ -31,11 +39,12 @@ test-newest: CORE = approval compat config diagnostics files plugins release ses
 test-newest:
 	@$(NEWEST) --version || { echo 'The newest Python is not installed. Run `make engines`.' >&2; exit 1; }
 	$(MAKE) .venv-newest/ready PYTHON=$(NEWEST) VENV=.venv-newest
-	.venv-newest/bin/python -m pytest -n auto --dist loadgroup -m 'not engine and not install' \
+	.venv-newest/bin/python -m pytest -n auto --dist loadgroup -m 'not slow and not engine' \
 		$(CORE:%=tests/%) $(ARGS)
 
 test-lowest: .venv-lowest/floors
-	HERMES_TEST_LOWEST=1 .venv-lowest/bin/python -m pytest -n auto tests/project/test_main_commands.py \
+	HERMES_TEST_LOWEST=1 HERMES_TEST_COLD=1 .venv-lowest/bin/python -m pytest -n auto \
+		tests/project/test_main_commands.py \
 		tests/approval/test_classifier.py tests/config/test_variables.py tests/release/test_plugins.py \
 		$(patsubst %,tests/doors/test_%.py,gateway_guard gateway_sessions gateway_settings mcp setup shell) $(ARGS)
 
@@ -58,6 +67,8 @@ lint: $(VENV)/ready
 
 engines:
 	scripts/engines/install
+
+virtualenvs: $(VENV)/ready .venv-lowest/floors $(FRAMEWORKS:%=.venv-%/installed)
 
 bench: $(VENV)/ready
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from hermes_core.compat import profiles
+from tests.support import slow
 from tests.support.machine import Machine
 
 
@@ -32,8 +33,9 @@ def new_process(machine, monkeypatch):
             del sys.modules[name]
 
 
-def pytest_configure():
-    """`&` and `nohup` have us ignore signals, which the programs that tests signal would inherit."""
+def pytest_configure(config):
+    config.pluginmanager.register(slow)
+    # `&` and `nohup` have us ignore signals, which the programs that tests signal would inherit.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)

@@ -98,6 +98,7 @@ def test_lines_before_a_syntax_error_are_judged_because_the_shell_runs_them():
     assert decision("rm -rf src\nif then fi") == "ask"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [

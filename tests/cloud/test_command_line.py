@@ -26,6 +26,7 @@ def hermes(machine, *args):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_files_are_kept_between_processes_until_the_sandbox_is_removed(cloud, machine, provider):
     cloud.configure(machine.home)
     before = {sandbox.task_id for sandbox in provider.list_sandboxes()}
@@ -37,6 +38,7 @@ def test_files_are_kept_between_processes_until_the_sandbox_is_removed(cloud, ma
     assert task_id not in {sandbox.task_id for sandbox in provider.list_sandboxes()}
 
 
+@pytest.mark.slow
 def test_what_a_crash_leaves_is_pruned(cloud, machine, service):
     cloud.configure(machine.home, container_persistent=False)
     environ = {**os.environ, "PYTHONPATH": str(machine.site)}
@@ -82,6 +84,7 @@ def test_listing_backends_imports_no_vendor_sdk(cloud, machine):
     assert not imported & {"modal", "daytona", "vercel.sandbox", "sprites"}
 
 
+@pytest.mark.slow
 def test_nothing_waits_for_the_foreground_command(cloud, machine):
     cloud.configure(machine.home, container_persistent=False)
     with open_session() as session:

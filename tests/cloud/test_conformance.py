@@ -3,6 +3,7 @@ import pytest
 from hermes_sdk.testing import ProviderConformance
 
 
+@pytest.mark.slow
 class TestConformance(ProviderConformance):
     level = "full"
 

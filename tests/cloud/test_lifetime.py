@@ -106,6 +106,7 @@ class TestModal:
 
     BACKENDS = ("modal",)
 
+    @pytest.mark.slow
     def test_the_sandbox_lives_while_it_is_renewed_and_then_ends(self, create, provider, service, task):
         provider.lease_seconds = 5
         environment = create(persistent=True)

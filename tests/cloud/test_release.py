@@ -9,6 +9,8 @@ from tests.release import RELEASES
 from tests.release.stored import hermes, restore
 from tests.support.machine import write
 
+pytestmark = pytest.mark.slow
+
 BACKENDS = ("modal",)
 
 

@@ -141,6 +141,7 @@ class TestModal:
         assert create(provider=provider).execute("echo ok")["output"] == "ok\n"
 
 
+@pytest.mark.slow
 class TestDaytona:
     BACKENDS = ("daytona",)
 

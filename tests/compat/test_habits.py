@@ -27,6 +27,7 @@ def checks(machine, backend, ids):
     return result.returncode, json.loads(result.stdout)["checks"]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("habit", HABITS)
 def test_each_habit_passes_the_kits_required_level(machine, habit):

@@ -132,6 +132,7 @@ def test_settings_are_typed_and_checked_and_credentials_hidden(machine):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["acmebox", "kubernetes", "sprites"])
 def test_each_example_registers_as_a_bundle(machine, example):
     install_example(machine, example)
@@ -140,6 +141,7 @@ def test_each_example_registers_as_a_bundle(machine, example):
     assert in_agent(machine, script, bare=True) == f"{example}\n"
 
 
+@pytest.mark.slow
 def test_two_bundles_run_side_by_side_on_the_standard_library_alone(machine):
     for name in ("one", "two"):
         source = f"import hermes_sdk.errors, hermes_backend_{name}.part\n" + provider_source(name)

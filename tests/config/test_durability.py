@@ -24,6 +24,7 @@ def python(script):
     return subprocess.run([sys.executable, "-B", "-c", PRELUDE + script], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_twenty_writers_at_once_lose_nothing():
     result = python("""
 for n in range(20):

@@ -44,6 +44,7 @@ def test_an_open_session_keeps_its_pins_when_a_strict_file_is_emptied(machine):
             session.run("touch ran")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "cause"),
     [

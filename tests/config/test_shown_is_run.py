@@ -83,6 +83,7 @@ def expected_from(layers):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_what_config_get_shows_is_what_the_backend_receives(machine, monkeypatch, created, seed):
     layers = random_layers(random.Random(seed))

@@ -47,6 +47,7 @@ def test_an_editor_saves_what_was_typed(machine):
     assert (machine.work / "note").read_text() == "typed\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT])
 def test_the_terminal_is_restored_and_the_program_ended_after_a_signal(machine, ending):
     program = r"echo $$ >pid; printf '\033[?1049h\033[?25lfull screen'; exec sleep 100"
@@ -59,12 +60,14 @@ def test_the_terminal_is_restored_and_the_program_ended_after_a_signal(machine, 
     assert not alive(int((machine.work / "pid").read_text()))
 
 
+@pytest.mark.slow
 def test_a_timeout_stops_it(machine):
     with Terminal(machine, "run", "--tty", "--timeout", "0.5", "sleep 100") as terminal:
         assert terminal.wait() == 124 and "timed out" in terminal.text
         assert not is_raw(terminal)
 
 
+@pytest.mark.slow
 def test_a_typed_line_meets_the_deny_list_and_approvals(machine, box):
     write(machine.home / "config.yaml", "terminal: {backend: box}\napprovals: {deny: ['touch forbidden*']}")
     with Terminal(machine, "run", "--tty", SHELL) as terminal:
@@ -84,6 +87,7 @@ def test_a_typed_line_meets_the_deny_list_and_approvals(machine, box):
     assert not (machine.work / "forbidden").exists()
 
 
+@pytest.mark.slow
 def test_piped_input_is_typed_and_all_output_arrives(machine):
     program = "read -r word; test -t 0 && echo got $word; seq 200000 | tail -n +2; cat; exit 3"
     done = subprocess.run([*HERMES, "run", "--tty", program], input=b"this\n", capture_output=True)
@@ -107,6 +111,7 @@ def test_the_prompt_gives_one_command_a_terminal_with_the_shells_state(machine):
         assert "/tty needs a command" in terminal.enter("/tty")
 
 
+@pytest.mark.slow
 def test_an_exposed_port_is_named_and_served(machine, box):
     server = "import http.server as s; h = s.HTTPServer(('127.0.0.1', %s), s.SimpleHTTPRequestHandler)"
     write(machine.work / "page", "served")

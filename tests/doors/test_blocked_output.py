@@ -11,6 +11,8 @@ import pytest
 from tests.support.machine import HERMES, wait_until
 from tests.support.processes import running, unique_sleep
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def blocked(*arguments, script=""):

@@ -94,6 +94,7 @@ def test_pins_approvals_and_secret_stripping_hold(door, machine, monkeypatch):
     assert TOKEN not in environment
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
 @pytest.mark.parametrize("door", [shell, http, mcp])
 def test_a_directory_whose_name_is_not_utf_8_breaks_nothing(door, machine, box):

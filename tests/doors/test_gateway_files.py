@@ -13,18 +13,19 @@ from tests.support.processes import SOAK
 MB = 1_000_000
 
 
+@pytest.mark.slow
 def test_a_large_file_passes_in_flat_memory(machine):
     megabytes, block = 500 if SOAK else 150, os.urandom(MB)
-    with serving(machine, "--max-body-bytes", str(megabytes * MB)) as gateway:
+    with serving(machine, "--max-body-bytes", str(megabytes * MB), cold=True) as gateway:
         files = f"{gateway.open()}/files?path=big"
         gateway.put(files, content=b"warm")
-        before = peak_memory(gateway.process)
+        before = peak_memory(gateway.process.pid)
         assert gateway.put(files, content=(block for _ in range(megabytes))).status_code == 204
         sent = received = 0
         with gateway.stream("GET", files) as response:
             for piece in response.iter_bytes():
                 received = zlib.crc32(piece, received)
-        after = peak_memory(gateway.process)
+        after = peak_memory(gateway.process.pid)
     (machine.work / "big").unlink()
     print(f"peak memory: {before / MB:.0f} MB before, {after / MB:.0f} MB after {megabytes} MB each way")
     for _ in range(megabytes):
@@ -58,6 +59,7 @@ def test_every_kind_of_file_error_is_called_file_error(gateway, machine):
         assert (response.status_code, response.json()["error"]) == (400, "FileError")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["1.1", "1.0"])
 @pytest.mark.parametrize("mishap", ["removed", "rewritten", "session closed"])
 def test_a_download_that_fails_halfway_does_not_look_complete(gateway, machine, mishap, version):
@@ -88,6 +90,7 @@ def test_a_client_that_leaves_cancels_its_download(gateway, machine):
     assert json.loads(log.read_text())["cancelled"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["client leaves", "session closed", "gateway stopped"])
 def test_a_half_sent_file_replaces_nothing(gateway, machine, mishap):
     session, kept = gateway.open(), machine.work / "kept"

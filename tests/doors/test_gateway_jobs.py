@@ -1,6 +1,7 @@
 """Jobs that are talked to, ports and fresh sandboxes, over HTTP and in the console."""
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.doors.console import button, finish, sign_in
@@ -68,6 +69,7 @@ def test_a_port_is_exposed_listed_and_closed(gateway, machine):
     assert gateway.post(f"{session}/ports", json={"port": 70000}).status_code == 400
 
 
+@pytest.mark.slow
 def test_a_fresh_sandbox_with_its_own_settings_at_both_doors(machine):
     box = Box(machine, "container_memory: 1", session_isolated_when_nonpersistent=True)
     with serving_gateway(machine) as gateway:

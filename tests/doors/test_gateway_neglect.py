@@ -12,6 +12,8 @@ from tests.support.doors import serving, teardowns
 from tests.support.machine import wait_until
 from tests.support.processes import running, unique_sleep
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def stalled(gateway, machine, session, **options):
@@ -88,7 +90,7 @@ def test_a_session_in_use_is_not_idle(machine):
 def test_a_killed_gateway_leaves_no_job_and_no_log(machine, box, backend):
     (scratch := machine.root / "tmp").mkdir()
     sleep, env = unique_sleep(), {"TMPDIR": str(scratch)}
-    with serving(machine, env=env) as gateway:
+    with serving(machine, env=env, cold=True) as gateway:
         gateway.post(f"{gateway.open(backend=backend)}/jobs", json={"command": f"echo hi; {sleep}"})
         wait_until(lambda: running(sleep) and any(scratch.glob(".hermes-jobs-*/*.out")))
         gateway.process.kill()

@@ -132,6 +132,7 @@ def test_a_question_that_is_cancelled_or_unanswered_is_a_refusal(gateway, machin
     assert not (machine.work / "risky").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_cleans_up_every_sandbox(gateway, machine, number):
     job = gateway.open()
@@ -151,6 +152,7 @@ def test_a_signal_cleans_up_every_sandbox(gateway, machine, number):
     wait_until(lambda: is_gone(pid) and is_gone((machine.work / "pid").read_text()))
 
 
+@pytest.mark.slow
 def test_200_sessions_run_at_once_and_block_no_other(machine):
     os.mkfifo(gate := machine.work / "gate")
     usual_limit = ["sh", "-c", 'ulimit -Sn 256; exec "$@"', "sh"]

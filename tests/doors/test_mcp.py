@@ -70,6 +70,7 @@ async def test_files_come_back_whole_in_bounded_parts(machine):
         assert "base64" in await failure(client, "write_file", path="x", content="%", encoding="base64")
 
 
+@pytest.mark.slow
 async def test_jobs_start_report_and_die(machine):
     async with mcp_client(machine, "--max-output-bytes", "100") as client:
         quick = await call(client, "job_start", command="seq 100; exit 4")
@@ -138,6 +139,7 @@ async def test_a_cancelled_call_stops_its_command(machine):
         assert (await call(client, "terminal", command="echo next"))["output"] == "next\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["signal", "end of input"])
 def test_ending_in_the_middle_of_a_command_cleans_up(machine, ending):
     install_plugin(machine, "chatty", f"print('noise')\n{provider_source('chatty')}")

@@ -132,6 +132,7 @@ async def fix_the_bug_and_commit(client):
     assert log["output"].split("\n") == ["Take percent as hundredths", "", "price.txt", "prices.py", ""]
 
 
+@pytest.mark.slow
 async def test_on_acmebox(machine):
     require_bwrap()
     install_example(machine, "acmebox")

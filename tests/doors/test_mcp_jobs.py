@@ -34,6 +34,7 @@ def test_a_choice_that_the_backend_cannot_honour_stops_the_server(machine, optio
     assert option[0].removeprefix("--") in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "seen"), [([], "b\n"), (["--raw-output"], "\x1b[1ma\rb\n")])
 async def test_output_is_clean_unless_that_is_turned_off_at_launch(machine, options, seen):
     command = r"printf '\033[1ma\rb\n'"
@@ -53,6 +54,7 @@ async def test_text_that_looks_like_json_stays_text(machine):
         )
 
 
+@pytest.mark.slow
 @both_protocols
 async def test_the_user_is_asked_about_an_edit_and_about_a_line_typed_in_pieces(machine, mode):
     answers, questions = [False, True, False, True], []

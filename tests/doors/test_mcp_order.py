@@ -7,7 +7,7 @@ import pytest
 from tests.doors.wire import peak_memory, pipeline
 from tests.support.doors import teardowns
 from tests.support.machine import wait_until, write
-from tests.support.processes import running, unique_sleep
+from tests.support.processes import name_of, parent_of, running, unique_sleep
 
 UNTIL_GO = "touch started; until [ -e go ]; do sleep 0.1; done"
 
@@ -46,6 +46,7 @@ def test_what_is_cancelled_before_its_turn_never_runs(client, machine):
     assert client.call("job_list")["jobs"] == []
 
 
+@pytest.mark.slow
 def test_the_next_call_waits_until_a_cancelled_command_has_stopped(client, machine):
     stubborn = "sh -c 'trap \"\" INT TERM; touch started; while :; do echo old >file; done'"
     first, second = client.send(terminal(stubborn), write_file("file", "new"))
@@ -72,6 +73,7 @@ def test_a_look_sees_the_quick_call_before_it(client):
     assert not after["running"]
 
 
+@pytest.mark.slow
 def test_reads_and_job_calls_do_not_wait_for_a_long_command(client, machine):
     job = client.call("job_start", command="echo hi; sleep 600")["id"]
     (command,) = client.send(terminal(UNTIL_GO))
@@ -85,6 +87,7 @@ def test_reads_and_job_calls_do_not_wait_for_a_long_command(client, machine):
     assert client.answer(command)["exit_code"] == 0
 
 
+@pytest.mark.slow
 def test_pending_waits_hold_up_neither_a_command_nor_the_exit(client):
     sleep = unique_sleep()
     job = client.call("job_start", command=sleep)["id"]
@@ -115,8 +118,11 @@ def test_a_rule_about_a_whole_path_holds_for_a_relative_one(machine):
         assert "denied" in client.call("read_file", path="keys/one")
 
 
+@pytest.mark.slow
 def test_a_part_of_a_huge_file_is_read_without_the_rest(client, machine):
-    size, before = 200_000_000, peak_memory(client.process)
+    server = parent_of(parent_of(int(client.call("terminal", command="echo $PPID")["output"])))
+    assert name_of(server).startswith("python")  # `hermes mcp` works in a child of the process that we see
+    size, before = 200_000_000, peak_memory(server)
     with (machine.work / "huge").open("wb") as file:
         file.seek(size)
         file.write(b"end")
@@ -125,9 +131,10 @@ def test_a_part_of_a_huge_file_is_read_without_the_rest(client, machine):
     assert (last["content"], last["truncated"]) == ("end", False)
     beyond = client.call("read_file", path="huge", offset=2 * size)
     assert (beyond["content"], beyond["total_bytes"]) == ("", size + 3)
-    assert peak_memory(client.process) - before < size / 2
+    assert peak_memory(server) - before < size / 2
 
 
+@pytest.mark.slow
 def test_whichever_tool_comes_next_says_that_the_sandbox_was_stopped(machine, box):
     write(machine.home / "config.yaml", "terminal: {backend: box, lifetime_seconds: 1}")
     with pipeline(machine) as client:

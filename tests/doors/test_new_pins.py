@@ -27,6 +27,7 @@ async def until_moved(client):
                 return notices
 
 
+@pytest.mark.slow
 def test_a_session_in_another_profile_moves_and_its_job_ends(gateway, machine):
     write(machine.home / "profiles/other/config.yaml", "terminal: {backend: local}")
     session = gateway.open(profile="other")
@@ -74,6 +75,7 @@ def test_one_session_reloads_alone(gateway, machine):
     assert gateway.get(first).status_code == 404
 
 
+@pytest.mark.slow
 @pytest.mark.anyio
 async def test_an_mcp_server_moves_and_corrects_its_instructions_once(machine):
     write(machine.home / "config.yaml", "terminal: {backend: local}")
@@ -88,6 +90,7 @@ async def test_an_mcp_server_moves_and_corrects_its_instructions_once(machine):
         assert result["output"] == "box\n" and "cardboard" not in str(result["notices"])
 
 
+@pytest.mark.slow
 @pytest.mark.anyio
 async def test_an_mcp_server_obeys_a_newly_pinned_output_limit(machine):
     write(machine.home / "config.yaml", "terminal: {backend: local}")
@@ -101,6 +104,7 @@ async def test_an_mcp_server_obeys_a_newly_pinned_output_limit(machine):
         ] == 2000
 
 
+@pytest.mark.slow
 @pytest.mark.anyio
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_an_mcp_approval_holds_only_for_the_backend_that_it_named(machine, mode):

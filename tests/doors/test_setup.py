@@ -61,6 +61,7 @@ def test_a_plugin_is_picked_set_up_and_tested_in_a_terminal(machine):
     assert (machine.home / ".env").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_nothing(machine):
     with Terminal(machine, "setup", "--backend", "acme") as terminal:
         terminal.expect("API key")
@@ -71,6 +72,7 @@ def test_ctrl_c_saves_nothing(machine):
     assert "Nothing was saved" in terminal.text and nothing_is_saved(machine)
 
 
+@pytest.mark.slow
 def test_pinned_choices_are_shown_as_locked_and_the_rest_is_asked(machine):
     pins = "terminal: {backend: acme}\nplugins: {entries: {acme: {settings: {region: us, cpus: 1, gpu: no}}}}"
     pin = write(machine.managed / "config.yaml", pins)
@@ -136,6 +138,7 @@ def test_a_built_in_asks_for_its_own_settings(machine):
     assert saved(machine) == {"terminal": {"backend": "docker", "docker_image": "debian:12"}}, done.stderr
 
 
+@pytest.mark.slow
 def test_a_failing_post_setup_or_test_command_is_a_failure(machine, acme):
     flags = ["setup", "--backend", "acme", "--option", "ACME_KEY=k", "--test"]
     for member in ("post_setup", "create_environment"):

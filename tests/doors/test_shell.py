@@ -24,6 +24,7 @@ def test_the_prompt_shows_the_backend_the_directory_and_a_failure(terminal, mach
     assert teardowns(machine) == 1
 
 
+@pytest.mark.slow
 def test_an_unfinished_command_goes_on_in_the_next_line(terminal):
     assert (
         terminal.enter(f"for n in 1 2; do{ENTER}cat <<E{ENTER}line $n{ENTER}E{ENTER}done")
@@ -45,6 +46,7 @@ def test_output_is_live_and_ctrl_c_stops_only_the_command(terminal, machine):
     assert list(machine.work.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_an_approval_is_asked_for(terminal, machine):
     for keys in (CTRL_C, f"n{ENTER}", f"o{ENTER}", f"s{ENTER}"):
         terminal.press(f"echo x >> risky{ENTER}")
@@ -55,6 +57,7 @@ def test_an_approval_is_asked_for(terminal, machine):
     assert (machine.work / "risky").read_text() == "x\n" * 3
 
 
+@pytest.mark.slow
 def test_reload_reads_the_files_again(terminal, machine):
     assert terminal.enter('echo "<$NEW>"') == "<>\n"
     write(machine.home / "config.yaml", "terminal: {backend: box, env_passthrough: [NEW]}")
@@ -63,6 +66,7 @@ def test_reload_reads_the_files_again(terminal, machine):
     assert terminal.enter('/bin/echo "<$NEW>"') == "<1>\n"
 
 
+@pytest.mark.slow
 def test_history_outlives_the_shell_and_keeps_no_credential(machine):
     write(machine.home / ".env", "BOX_TOKEN=canary-123456")
     with Terminal(machine, "shell") as terminal:
@@ -79,6 +83,7 @@ def test_history_outlives_the_shell_and_keeps_no_credential(machine):
         assert terminal.enter(UP) == "42\n"
 
 
+@pytest.mark.slow
 def test_closing_the_window_cleans_up(machine):
     with Terminal(machine, "shell") as terminal:
         terminal.prompt()

@@ -7,6 +7,7 @@ from hermes_sdk.testing import ProviderConformance
 from tests.kit.sound import BusyboxJail, Duck, Host, Jail, variant
 
 
+@pytest.mark.slow
 class TestLocal(ProviderConformance):
     level = "full"
 

@@ -225,6 +225,7 @@ def test_a_server_inside_is_reached(project):
         server_is_reached(session)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", ["this user", "nobody"])
 def test_it_passes_the_whole_kit(project, user):
     if user == "nobody" and os.geteuid():

@@ -46,6 +46,7 @@ def test_a_bundle_works(machine, made, name):
     works_as_a_backend(machine, name)
 
 
+@pytest.mark.slow
 def test_the_tests_of_a_plugin_still_run_the_kit(made, name):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-k", "commands or manifest", "--basetemp", made / "tmp"],

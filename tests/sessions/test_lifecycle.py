@@ -119,6 +119,7 @@ def test_an_idle_sandbox_is_reaped_and_the_shell_comes_back(machine):
         assert result.output == "1\nd\n" and "idle" in result.notices[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pending", ["command", "job", "ampersand", "approval"])
 def test_a_sandbox_with_something_pending_is_not_reaped(machine, pending):
     box = Box(machine, skip_container_guards=False)
@@ -133,6 +134,7 @@ def test_a_sandbox_with_something_pending_is_not_reaped(machine, pending):
         assert not box.events("cleanup")
 
 
+@pytest.mark.slow
 def test_the_local_shell_is_never_reaped():
     with open_session(overlay=BRIEF) as session:
         pid = session.run("echo $$").output

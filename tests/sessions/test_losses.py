@@ -42,6 +42,7 @@ def test_only_a_setting_that_the_backend_has_read_replaces_its_sandbox(machine, 
         assert not session.jobs.poll(job.id).running and session.jobs.read(job.id).text == "early\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["run", "exec"])
 @pytest.mark.parametrize(
     "daemon", ["env -i setsid sleep 60", "setsid perl -e '$0 = q(x) x 100000; sleep 60'"]

@@ -51,6 +51,7 @@ def install_client(machine):
     directory_plugin(machine, "client", source)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "client"])
 def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(machine, marker, backend):
     install_client(machine)
@@ -76,6 +77,7 @@ def test_killing_any_process_of_the_engine_never_invents_or_repeats_anything(mac
     wait_until(lambda: not processes_with("environ", marker))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "client"])
 def test_killing_the_engine_under_parallel_calls_never_invents_or_repeats_anything(machine, marker, backend):
     install_client(machine)
@@ -126,6 +128,7 @@ def test_killing_the_engine_under_parallel_calls_never_invents_or_repeats_anythi
     wait_until(lambda: not processes_with("environ", marker))
 
 
+@pytest.mark.slow
 def test_our_own_death_at_any_moment_leaves_nothing_that_prune_misses(machine, marker):
     box = Box(machine, "container_persistent: false", session_isolated_when_nonpersistent=True)
     program = """
@@ -176,6 +179,7 @@ def holdings(pid="self"):
     return len(os.listdir(f"/proc/{pid}/fd")), len(os.listdir(f"/proc/{pid}/task"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "box"])
 def test_commands_leak_nothing(machine, marker, backend):
     Box(machine)
@@ -202,6 +206,7 @@ def test_commands_leak_nothing(machine, marker, backend):
         assert resident_kilobytes() - memory[0] < 4000 and resident_kilobytes(supervisor) - memory[1] < 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "box"])
 def test_processes_and_file_calls_leak_nothing(machine, marker, backend):
     Box(machine)
@@ -231,6 +236,7 @@ def test_processes_and_file_calls_leak_nothing(machine, marker, backend):
         assert resident_kilobytes(multiplexer) - memory < 4000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "box"])
 def test_sessions_leak_nothing(machine, marker, backend):
     Box(machine, cache_path_base="~/.box")

@@ -35,6 +35,7 @@ def in_namespace(program):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["assert session.run('echo $kept').output == '1\\n'", "pass"])
 def test_the_number_of_a_shell_that_died_while_idle_is_forgotten(machine, then):
     program = f"""

@@ -20,7 +20,7 @@ from tests.support.machine import wait_until, write
 
 
 def marks(engine_class):
-    return [pytest.mark.engine, pytest.mark.xdist_group(engine_class.name)]
+    return [pytest.mark.engine, pytest.mark.slow, pytest.mark.xdist_group(engine_class.name)]
 
 
 @contextmanager
