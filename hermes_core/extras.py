@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from hermes_sdk import HermesError
 from hermes_sdk.host import install_command
 
-__all__ = ["install_command", "needing_extra"]
-
 
 @contextmanager
 def needing_extra(extra: str, command: str) -> Iterator[None]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from hermes_core.config import Scope
-from hermes_core.extras import install_command
 from hermes_core.sessions.async_session import AsyncSession, open_async_session
 from hermes_core.sessions.awaiting import await_in_thread
 from hermes_core.sessions.calls.builds import build_image
 from hermes_sdk import Cancelled, ExecResult
+from hermes_sdk.host import install_command
 
 NO_NETWORK = {"terminal.network": "none"}
 _A_DAY = 24 * 60 * 60

@@ -15,7 +15,7 @@ COMMANDS = {
     "cp": "hermes_core.cli.cp:cp",
     "config": "hermes_core.cli.config:app",
     "plugins": "hermes_core.cli.plugins:app",
-    "backends": "hermes_core.cli.backends:backends",
+    "backends": "hermes_core.cli.status:backends",
     "sandboxes": "hermes_core.cli.sandboxes:app",
     "snapshots": "hermes_core.cli.snapshots:app",
     "setup": "hermes_core.cli.setup:setup",

@@ -4,6 +4,7 @@ import sys
 
 from hermes_core.cli.output import printable
 from hermes_core.sessions import Approval, ApprovalRequest
+from hermes_core.sessions.gate import Approve
 
 _ANSWERS: dict[str, bool | Approval] = {
     **dict.fromkeys(("o", "once", "y", "yes"), True),
@@ -14,6 +15,11 @@ _ANSWERS: dict[str, bool | Approval] = {
 
 def can_ask() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def approver(yes: bool) -> Approve | None:
+    """Who answers: `--yes`, the person at the terminal, or nobody."""
+    return (lambda request: True) if yes else ask_in_terminal if can_ask() else None
 
 
 def ask_in_terminal(request: ApprovalRequest) -> bool | Approval:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hermes_core import config
-from hermes_core.cli.output import print_json, print_table, printable, warn
+from hermes_core.cli import options
+from hermes_core.cli.output import announced, print_json, print_table, printable, warn
 from hermes_core.config import Scope, examine, resolve
 from hermes_core.config.explanation import explanation, require_known
 from hermes_core.config.keys import VARIABLE_KEYS, is_ours, split_key
@@ -50,7 +51,7 @@ def show(ctx: typer.Context) -> None:
 def get(
     ctx: typer.Context,
     key: Key,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.AsJson = False,
     raw: Annotated[bool, typer.Option("--raw", help="Do not mask secrets.")] = False,
 ) -> None:
     """Print the value that a new session would use."""
@@ -145,12 +146,6 @@ def check(ctx: typer.Context) -> None:
 def path(ctx: typer.Context) -> None:
     """Print the path of the profile's config.yaml."""
     print(profile_dir(ctx.obj) / CONFIG_FILE)
-
-
-def announced(scope: Scope) -> Scope:
-    for warning in scope.warnings:
-        warn(warning)
-    return scope
 
 
 def print_sources(scope: Scope) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from hermes_core.cli import options
 from hermes_core.cli.output import warn
 from hermes_core.sessions import open_session
 from hermes_sdk import InputError
@@ -18,7 +19,7 @@ def cp(
     ctx: typer.Context,
     source: Annotated[str, typer.Argument(metavar="SRC", help="A file or a directory.")],
     destination: Annotated[str, typer.Argument(metavar="DST", help="Its new name, or a directory for it.")],
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend to use.")] = None,
+    backend: options.Backend = None,
     session_id: Annotated[
         str | None, typer.Option("--session", metavar="ID", help="The session whose directory to start from.")
     ] = None,

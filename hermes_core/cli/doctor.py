@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hermes_core import diagnostics
+from hermes_core.cli import options
 from hermes_core.cli.output import print_json, printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -13,7 +14,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 def doctor(
     ctx: typer.Context,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.AsJson = False,
     live: Annotated[bool, typer.Option("--live", help="Also run a command, and say where it ran.")] = False,
 ) -> None:
     """Check settings, pins, plugins and the backend. Fails if commands could not run as configured."""

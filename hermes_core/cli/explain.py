@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hermes_core.cli import options
 from hermes_core.cli.output import print_json, printable, warn
 from hermes_core.cli.run import script_of
 from hermes_core.sessions import open_session
@@ -18,7 +19,7 @@ def explain(
     ctx: typer.Context,
     command: Annotated[list[str], typer.Argument(help="One argument is a script, several are an argv.")],
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend to ask about.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Say where a command would run and what policy makes of it. Runs nothing."""
     with open_session(backend, notify=warn, launch=ctx.obj) as session:

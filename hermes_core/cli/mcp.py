@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hermes_core.cli import choices
+from hermes_core.cli import options
 from hermes_core.cli.outliving import continue_in_a_child
 from hermes_core.cli.output import warn
 from hermes_core.extras import needing_extra
@@ -24,9 +24,9 @@ def mcp(
     raw_output: Annotated[
         bool, typer.Option("--raw-output", help="Leave colours, other escapes and redrawn lines in output.")
     ] = False,
-    fresh: choices.Fresh = False,
-    image: choices.Image = None,
-    snapshot: choices.SnapshotId = None,
+    fresh: options.Fresh = False,
+    image: options.Image = None,
+    snapshot: options.SnapshotId = None,
 ) -> None:
     """Serve a terminal, files and background jobs to an MCP client."""
     if not sys.stdin.isatty():  # Clients kill us within seconds, and saving a sandbox can take minutes.

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from hermes_core.config import Scope
 from hermes_sdk import HermesError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -19,6 +20,12 @@ def printable(text: object) -> str:
 
 def warn(message: str) -> None:
     print(f"hermes: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def announced(scope: Scope) -> Scope:
+    for warning in scope.warnings:
+        warn(warning)
+    return scope
 
 
 def report(error: HermesError) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hermes_core.cli import choices
-from hermes_core.cli.asking import ask_in_terminal, can_ask
+from hermes_core.cli import options
+from hermes_core.cli.asking import approver, can_ask
 from hermes_core.cli.output import dropping_output_at_a_signal, print_json, report, warn, write_exactly
 from hermes_core.config import parse_overlay
 from hermes_core.policy.masking import MASKED
@@ -24,7 +24,7 @@ app = typer.Typer(add_completion=False)
 def run(
     ctx: typer.Context,
     command: Annotated[list[str], typer.Argument(help="One argument is a script, several are an argv.")],
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend to use.")] = None,
+    backend: options.Backend = None,
     session_id: Annotated[
         str | None,
         typer.Option("--session", metavar="ID", help="Keep the directory and exports under this id."),
@@ -37,17 +37,17 @@ def run(
     yes: Annotated[bool, typer.Option("--yes", help="Approve it if it needs approval.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     tty: Annotated[bool, typer.Option("--tty", help="Give it a terminal, and attach this one.")] = False,
-    fresh: choices.Fresh = False,
-    image: choices.Image = None,
-    snapshot: choices.SnapshotId = None,
-    settings: choices.Settings = None,
-    ports: choices.Ports = None,
+    fresh: options.Fresh = False,
+    image: options.Image = None,
+    snapshot: options.SnapshotId = None,
+    settings: options.Settings = None,
+    ports: options.Ports = None,
 ) -> None:
     """Run a command, and exit with its code.
 
     Other codes: 124 timed out, 125 could not run, 126 refused, 130 interrupted.
     """
-    approve = (lambda request: True) if yes else ask_in_terminal if can_ask() else None
+    approve = approver(yes)
     if not (stdin or tty or can_ask()):
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a plugin's own subprocess would inherit it
     # A stored session keeps its own directory, so there --cwd is for this command alone.
@@ -69,7 +69,7 @@ def run(
                 settings=parse_overlay(settings or []),
             )
             try:
-                choices.expose(session, ports)
+                options.expose(session, ports)
                 if tty:
                     from hermes_core.cli.attach import attach
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hermes_core.cli import options
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.config import resolve
 from hermes_core.sessions.sandboxes.inventory import Inventory
@@ -16,9 +17,7 @@ app = typer.Typer(
 
 
 @app.command("list")
-def list_sandboxes(
-    ctx: typer.Context, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
-) -> None:
+def list_sandboxes(ctx: typer.Context, as_json: options.AsJson = False) -> None:
     """List the sandboxes that are in use, kept for later, or abandoned by a crash."""
     inventory = Inventory(resolve(ctx.obj), warn)
     rows = inventory.rows()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hermes_core.cli.output import warn
+from hermes_core.cli.output import announced, warn
 from hermes_core.config import resolve
 from hermes_core.extras import needing_extra
 from hermes_sdk import ConfigError
@@ -36,9 +36,7 @@ def serve(
         from hermes_core.server.gateway import Gateway
         from hermes_core.server.guard import Access
 
-    scope = resolve(ctx.obj)
-    for warning in scope.warnings:
-        warn(warning)
+    scope = announced(resolve(ctx.obj))
     variable = scope.variable(TOKEN_VARIABLE)
     given = variable.value.strip() if variable else ""
     if not (given.isascii() and given.isprintable()):

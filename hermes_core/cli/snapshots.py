@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hermes_core.cli.asking import ask_in_terminal, can_ask
-from hermes_core.cli.choices import Fresh, Image, SnapshotId
+from hermes_core.cli import options
+from hermes_core.cli.asking import approver
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.cli.run import script_of
 from hermes_core.sessions import Session, open_session
@@ -16,26 +16,25 @@ from hermes_sdk import InputError
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, help="Save a sandbox's files, to start others from them."
 )
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
 def create(
     ctx: typer.Context,
     command: Annotated[list[str] | None, typer.Argument(help="Set-up to run first. It must succeed.")] = None,
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend to use.")] = None,
+    backend: options.Backend = None,
     session_id: Annotated[
         str | None, typer.Option("--session", metavar="ID", help="Take its directory and exports.")
     ] = None,
-    fresh: Fresh = False,
-    image: Image = None,
-    snapshot: SnapshotId = None,
+    fresh: options.Fresh = False,
+    image: options.Image = None,
+    snapshot: options.SnapshotId = None,
     timeout: Annotated[float | None, typer.Option(metavar="S", help="The seconds that set-up gets.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Approve the set-up if it needs approval.")] = False,
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Save this profile's sandbox, or a fresh one after its set-up, and print the snapshot's id."""
-    approve = (lambda request: True) if yes else ask_in_terminal if can_ask() else None
+    approve = approver(yes)
     choices: dict[str, Any] = {"fresh": fresh, "image": image, "snapshot": snapshot}
     with open_session(
         backend, None, session_id, approve=approve, notify=warn, launch=ctx.obj, **choices
@@ -59,7 +58,7 @@ def create(
 
 
 @app.command("list")
-def list_all(ctx: typer.Context, as_json: AsJson = False) -> None:
+def list_all(ctx: typer.Context, as_json: options.AsJson = False) -> None:
     """List this profile's snapshots, oldest first."""
     snapshots = list_snapshots(launch=ctx.obj)
     if as_json:

@@ -31,6 +31,10 @@ class Problem(NamedTuple):
     def is_error(self) -> bool:
         return self.level in ("error", "refusal", "fatal")
 
+    @property
+    def stops_commands(self) -> bool:
+        return self.level in ("refusal", "fatal")
+
     def eased(self, level: Level, consequence: str) -> "Problem":
         return self._replace(level=level, message=f"{self.message} {consequence}")
 

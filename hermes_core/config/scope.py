@@ -228,7 +228,7 @@ class Scope:
     def reload(self) -> "Scope":
         """As `latest`, but if the files cannot be used, these settings stay."""
         fresh = self.latest()
-        broken = [problem for problem in fresh.problems if problem.level in ("fatal", "refusal")]
+        broken = [problem for problem in fresh.problems if problem.stops_commands]
         if not broken:
             return replace(fresh, _copied_earlier=self.copied_names)
         kept = [problem for problem in self.problems if not problem.message.endswith(_RELOAD_FAILED)]

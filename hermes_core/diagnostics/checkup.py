@@ -30,7 +30,7 @@ def doctor(launch: Launch, *, live: bool = False) -> list[Finding]:
         *setting_findings(scope, catalog),
     ]
     # With part of the settings missing, the backend that is left is not the one that was meant.
-    if not any(problem.level in ("fatal", "refusal") for problem in scope.problems):
+    if not any(problem.stops_commands for problem in scope.problems):
         choice = scope.leaf("terminal.backend")
         findings.append(Finding("ok", "Selected backend", f"{choice.value}, from {choice.origin}"))
         if rule := network.described(scope):

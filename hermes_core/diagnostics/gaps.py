@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import filter as matching
 
+from hermes_core.backends.settings import OWNERS
 from hermes_core.config import Scope
 from hermes_core.config.pins import holds_in_a_sandbox
 from hermes_core.diagnostics.findings import Finding
@@ -11,7 +12,7 @@ from hermes_sdk import ConfigError
 
 _LABEL = "Managed scope"
 _CHOICE = ("terminal.backend", "terminal.allowed_backends")
-_BACKENDS_OWN = ("docker", "container", "ssh", "singularity", "modal", "daytona", "vercel")
+_BACKENDS_OWN = ("container", *OWNERS)
 _MOUNTS = ("terminal.docker_volumes", "terminal.docker_mount_cwd_to_workspace")
 _HANDING_OVER = ("terminal.env_passthrough", "terminal.docker_forward_env")
 _SSH_TARGET = ("terminal.ssh_host", "terminal.ssh_config_file")
@@ -40,6 +41,9 @@ KEYS = {
 BACKEND_KEYS = {"docker": (*_MOUNTS, "terminal.docker_extra_args"), "ssh": _SSH_TARGET}
 """The keys with which a pinned backend can be made to reach the host."""
 
+VARIABLE_KEYS = {"docker": ("terminal.docker_extra_args",)}
+"""The keys with which a backend can be made to override a variable of the managed .env."""
+
 OPTIONS = {
     "terminal.timeout": "--timeout",
     "terminal.cwd": "--cwd",
@@ -65,9 +69,8 @@ def gap_findings(scope: Scope) -> Iterator[Finding]:
         yield from _unpinned(scope, choice, tuple(k for name in allowed for k in BACKEND_KEYS.get(name, ())))
     elif own := sorted(key for name in _BACKENDS_OWN for key in matching(pinned, f"terminal.{name}_*")):
         yield from _unpinned(scope, own[0], _CHOICE[:1])
-    if scope.get("terminal.backend") == "docker":
-        for name in _left_outside(scope):
-            yield from _unpinned(scope, name, ("terminal.docker_extra_args",))
+    for name in _left_outside(scope):
+        yield from _unpinned(scope, name, VARIABLE_KEYS.get(scope.get("terminal.backend"), ()))
     yield from _proxies(scope)
     if scope.get("audit.enabled"):
         try:

@@ -14,7 +14,6 @@ from hermes_core.plugins import Catalog
 from hermes_core.policy import paths
 from hermes_core.policy.environment import MODEL_PROVIDER_KEYS, OWN_CREDENTIALS, child_environment
 from hermes_core.policy.masking import Masker, credential_values
-from hermes_core.sessions.watched import WatchedSettings
 from hermes_sdk import BackendError, HermesError, ProviderScope, TerminalEnvironmentProvider, Traits
 
 Notify = Callable[[str], None]
@@ -165,3 +164,39 @@ def starting_directory(backend: Backend, scope: Scope, cwd: str | None) -> str |
     wanted, launch = cwd or scope.get("terminal.cwd"), scope.launch
     wanted, home = paths.through_mounts(wanted, backend.mounted), launch.environ.get("HOME", "")
     return paths.starting_directory(wanted, backend.traits, backend.own_directory, launch.cwd, home)
+
+
+def _reads_all(name: str) -> Callable[..., Any]:
+    def method(self: "WatchedSettings", *arguments: Any) -> Any:
+        self.read.update(dict.keys(self))
+        return getattr(dict, name)(self, *arguments)
+
+    return method
+
+
+class WatchedSettings(dict[str, Any]):
+    """Notes which settings a backend reads, so that only a change to one of those replaces its sandbox.
+
+    It is a real dict, since plugins copy and serialise it. Any use of the whole reads every key.
+    """
+
+    def __init__(self, values: Mapping[str, Any], read: set[str]) -> None:
+        super().__init__(values)
+        self.read = read
+
+    def __getitem__(self, key: str) -> Any:
+        self.read.add(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        self.read.add(key)
+        return super().get(key, default)
+
+    def __iter__(self) -> Iterator[str]:
+        """Having this makes `dict(self)` and `{**self}` go through `__getitem__`."""
+        return super().__iter__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    items, values, copy, pop, setdefault = map(_reads_all, ("items", "values", "copy", "pop", "setdefault"))

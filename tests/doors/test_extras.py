@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hermes_core.extras import install_command
+from hermes_sdk.host import install_command
 from tests.support.machine import write
 
 

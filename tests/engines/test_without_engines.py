@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hermes_core.backends.ssh.environment import for_any_shell
+from hermes_core.backends.ssh.provider import for_any_shell
 from tests.support.engines.use import User
 from tests.support.machine import REPO
 from tests.support.plugins import install_example

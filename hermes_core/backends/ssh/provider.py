@@ -1,11 +1,12 @@
-"""The `ssh` backend."""
+"""The `ssh` backend: a shell on another machine, over one connection."""
 
+import re
+import shlex
 from typing import Any
 
 from hermes_core.backends.engine.checks import Row, check, status
 from hermes_core.backends.ssh.client import Client
-from hermes_core.backends.ssh.environment import SshEnvironment
-from hermes_sdk import Capability, TerminalEnvironmentProvider
+from hermes_sdk import BackendError, Capability, Stream, StreamEnvironment, TerminalEnvironmentProvider
 
 
 class SshProvider(TerminalEnvironmentProvider):
@@ -22,7 +23,7 @@ class SshProvider(TerminalEnvironmentProvider):
     strip_env_keys: frozenset[str] = frozenset()
     session_isolated_when_nonpersistent = False
 
-    def create_environment(self, *, cwd: str, timeout: float, **kwargs: Any) -> SshEnvironment:
+    def create_environment(self, *, cwd: str, timeout: float, **kwargs: Any) -> "SshEnvironment":
         return SshEnvironment(Client(self.scope), cwd=cwd, timeout=timeout)
 
     def is_available(self) -> bool:
@@ -45,3 +46,25 @@ class SshProvider(TerminalEnvironmentProvider):
             {"key": "TERMINAL_SSH_KEY", "prompt": "Path of the private key"},
         ]
         return super().get_setup_schema() | {"env_vars": [{**item, "secret": False} for item in questions]}
+
+
+class SshEnvironment(StreamEnvironment):
+    def __init__(self, client: Client, *, cwd: str, timeout: float) -> None:
+        super().__init__(cwd=cwd, timeout=timeout, scope=client.scope)
+        self.client = client
+
+    def start(self, argv: list[str]) -> Stream:
+        return self.spawn([*self.client.prefix, for_any_shell(argv)])
+
+    def diagnose(self, stderr: str) -> BackendError | None:
+        return self.client.explain(stderr)
+
+
+def for_any_shell(argv: list[str]) -> str:
+    """A command line that bash, csh and fish all read alike, since the login shell gets it first.
+
+    They disagree about quotes, `!` and newlines, so those travel as octal escapes for `sh` to decode.
+    """
+    line = shlex.join(argv).encode()
+    escaped = re.sub(rb"[^A-Za-z0-9 /.=_-]", lambda found: b"\\%03o" % found[0][0], line).decode()
+    return f"""exec sh -c 'eval "$(printf "exec {escaped}")"'"""

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hermes_core.cli import options
 from hermes_core.cli.output import print_json, print_table, printable, warn
 from hermes_core.config import Scope, resolve, update_list
 from hermes_core.plugins import PluginInfo, discover
@@ -11,10 +12,9 @@ from hermes_core.plugins.candidate import Source
 from hermes_sdk import PluginError
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The plugin, as `hermes plugins list` calls it.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def list_plugins(ctx: typer.Context, as_json: Json = False) -> None:
+def list_plugins(ctx: typer.Context, as_json: options.AsJson = False) -> None:
     """List the installed plugins, and whether each works."""
     plugins = discover(resolve(ctx.obj)).plugins()
     if as_json:
@@ -28,7 +28,7 @@ def list_plugins(ctx: typer.Context, as_json: Json = False) -> None:
         )
 
 
-def show(ctx: typer.Context, name: Name, as_json: Json = False) -> None:
+def show(ctx: typer.Context, name: Name, as_json: options.AsJson = False) -> None:
     """Show a plugin's backends with their capabilities, and its hooks, settings and credentials."""
     from hermes_core.diagnostics.backends import described_backends
 

@@ -12,7 +12,8 @@ from typing import Annotated
 
 import typer
 
-from hermes_core.cli.output import print_json, print_table, printable, warn
+from hermes_core.cli import options
+from hermes_core.cli.output import announced, print_json, print_table, printable, warn
 from hermes_core.config import resolve
 from hermes_core.vendor.conformance import examine, select_checks
 from hermes_core.vendor.report import Report
@@ -51,7 +52,7 @@ def test(
         str, typer.Option(metavar="COMMAND", help="A host command that cuts the backend's connections.")
     ] = "",
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.AsJson = False,
     list_only: Annotated[bool, typer.Option("--list", help="List the checks, and run none.")] = False,
 ) -> None:
     """Run the conformance kit on a backend. It creates real sandboxes, and removes them."""
@@ -64,8 +65,7 @@ def test(
         raise InputError("Name the backend to test.", hint="`hermes backends` shows them.")
     if junit:
         _write(junit, b"")  # Finds a bad path now, and not after the run.
-    for warning in scope.warnings:
-        warn(warning)
+    announced(scope)
     expected = dict(item.partition("=")[::2] for item in expect_failure or ())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled CI job cleans up.
     with _stdout_to_stderr(), _progress(len(checks)) as progress:

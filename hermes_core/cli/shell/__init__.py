@@ -6,22 +6,22 @@ from typing import Annotated
 
 import typer
 
-from hermes_core.cli import choices
+from hermes_core.cli import options
 
 
 def shell(
     ctx: typer.Context,
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="The backend to use.")] = None,
+    backend: options.Backend = None,
     session_id: Annotated[
         str | None,
         typer.Option("--session", metavar="ID", help="Keep the directory and exports under this name."),
     ] = None,
     cwd: Annotated[str | None, typer.Option(metavar="DIR", help="Where to start.")] = None,
-    fresh: choices.Fresh = False,
-    image: choices.Image = None,
-    snapshot: choices.SnapshotId = None,
-    settings: choices.Settings = None,
-    ports: choices.Ports = None,
+    fresh: options.Fresh = False,
+    image: options.Image = None,
+    snapshot: options.SnapshotId = None,
+    settings: options.Settings = None,
+    ports: options.Ports = None,
 ) -> None:
     """Open a prompt on one live session."""
     from hermes_core.cli.output import dropping_output_at_a_signal, warn
@@ -45,7 +45,7 @@ def shell(
             settings=parse_overlay(settings or []),
         ) as session,
     ):
-        choices.expose(session, ports)
+        options.expose(session, ports)
         status = Shell(session, interactive=sys.stdin.isatty()).run()
     raise typer.Exit(status)
 

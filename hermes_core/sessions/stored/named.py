@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import TypeGuard
 
 from hermes_core.policy.credentials import credentials_among
 from hermes_core.policy.identity import digest
@@ -9,6 +10,12 @@ from hermes_core.policy.masking import Masker
 from hermes_core.sessions.stored.storage import read_record, write_record
 from hermes_sdk import FileError
 from hermes_sdk.shell.state import ShellState, Variables, is_variable_name
+
+
+def are_exports(stored: object) -> TypeGuard[dict[str, str | None]]:
+    return isinstance(stored, dict) and all(
+        is_variable_name(name) and isinstance(value, str | None) for name, value in stored.items()
+    )
 
 
 def without_credentials(exports: Variables, secret_keys: Collection[str], mask: Masker) -> Variables:
@@ -30,11 +37,7 @@ class StoredState:
     def load(self) -> ShellState | None:
         if record := read_record(self._path):
             cwd, exports = record.get("cwd"), record.get("exports")
-            if not (
-                isinstance(cwd, str)
-                and isinstance(exports, dict)
-                and all(is_variable_name(k) and isinstance(v, str | None) for k, v in exports.items())
-            ):
+            if not (isinstance(cwd, str) and are_exports(exports)):
                 raise FileError(f"{self._path} is damaged.", hint="Delete it to start the session anew.")
             self._saved = ShellState(cwd, exports)
         return self._saved

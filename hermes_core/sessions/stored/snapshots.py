@@ -12,6 +12,7 @@ from hermes_core.config import Launch, Scope
 from hermes_core.plugins import discover
 from hermes_core.sessions.backend import Backend, Notify, bind_backend, log_warning, scope_of, scope_with
 from hermes_core.sessions.stored.claims import SharedRecord
+from hermes_core.sessions.stored.named import are_exports
 from hermes_sdk import (
     BackendError,
     Capability,
@@ -27,7 +28,6 @@ from hermes_sdk import (
 )
 from hermes_sdk._waiting import Waiting
 from hermes_sdk.provider import declared_capabilities
-from hermes_sdk.shell.state import is_variable_name
 
 _ID = re.compile(r"snap-[0-9a-f]{12}")
 _FIELDS: dict[str, type] = {
@@ -156,7 +156,7 @@ class StoredSnapshot:
             return False
         if not (
             all(isinstance(record.get(key), kind) for key, kind in _FIELDS.items())
-            and all(is_variable_name(k) and isinstance(v, str | None) for k, v in record["exports"].items())
+            and are_exports(record["exports"])
         ):
             raise FileError(
                 f"The record in {self._shared.directory} is damaged.",

@@ -1,4 +1,4 @@
-"""The options with which `run` and `shell` choose their sandbox."""
+"""The options that several commands share."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +10,8 @@ from hermes_core.cli.output import warn
 if TYPE_CHECKING:
     from hermes_core.sessions import Session
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Backend = Annotated[str | None, typer.Option(metavar="NAME", help="The backend to use.")]
 Fresh = Annotated[
     bool, typer.Option("--fresh", help="Use a sandbox that nothing shares, and destroy it at the end.")
 ]
