@@ -40,16 +40,19 @@ def boot_code(text_only: bool) -> str:
     """Replaces the shell that reads it with the multiplexer, if the sandbox has perl."""
     program = quote(script("multiplexer.pl"))
     return (
-        "hermes_has_room 4 || { printf '\\036%sHfull 0\\037' \"$hs_tag\"; exit; }; "
+        "hermes_has_room 4 || { printf '\\036%sHfull 0 full\\037' \"$hs_tag\"; exit; }; "
+        "hs_below=$hs_engine; hermes_has_room 5 || hs_below=full; "  # a shell below it is one process more
         f"perl -MFcntl -e1 2>/dev/null && PERL_BADLANG=${{PERL_BADLANG-00}} HERMES_MULTIPLEXER={program} "
         "exec perl -e 'eval delete $ENV{HERMES_MULTIPLEXER}' "
-        f'"$hs_tag" {text_only:d} {_INPUT_WINDOW} {_OUTPUT_WINDOW} {_FRAME_COST}; '
+        f'"$hs_tag" {text_only:d} {_INPUT_WINDOW} {_OUTPUT_WINDOW} {_FRAME_COST} $hs_below; '
     )
 
 
 class Multiplexer:
     def __init__(self, connection: Connection, mark: str, text_only: bool) -> None:
         self.mark = mark
+        self.engine = connection.engine
+        """What a shell below it would have answered when it started."""
         self.end: StreamEnded | None = None
         self._connection = connection
         self._text_only = text_only

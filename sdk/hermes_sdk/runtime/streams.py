@@ -106,7 +106,11 @@ class StreamRuntime(Runtime[StreamVendor]):
         runners = self._runners
         runner = None if self._has_second_stream else self._runner_beside()
         if isinstance(runner, MultiplexedRunner):
-            connection, as_text = _greeted(Connection(runner.multiplexer.open(["sh", "-c", BOOT]))), False
+            connection, as_text = Connection(runner.multiplexer.open(["sh", "-c", BOOT])), False
+            if runners != self._runners and runner.multiplexer.engine == "live":  # it has only just said so
+                connection.take_as_live()
+            else:
+                _greeted(connection)
         else:
             connection, as_text, self._spare = self._spare or self._connect(), self.vendor.text_only, None
         try:
@@ -132,10 +136,8 @@ class StreamRuntime(Runtime[StreamVendor]):
             ):
                 pipes = DirectPipes(channel)
             supervisor = Supervisor(connection, mark, pipes, as_text)
-            if supervisor.start():
-                if self._shells:  # a supervisor that was killed could not end its command
-                    supervisor.send(b"s", self._shell_mark(self._shells - 1).encode())
-                return LiveEngine(supervisor, *start)
+            supervisor.start(self._shell_mark(self._shells - 1) if self._shells else "")
+            return LiveEngine(supervisor, *start)
         from hermes_sdk.shell.oneshot.engine import OneShotEngine
         from hermes_sdk.shell.oneshot.over_stream import StreamRunner
 

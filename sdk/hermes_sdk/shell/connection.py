@@ -19,6 +19,7 @@ BOOT_AS_TEXT = (
     " do printf %s $piece; echo; done"
 )
 _CONNECT_SECONDS = 120
+_ANSWER = r"""printf '\036%sH%s %s %s\037' "$hs_tag" $hs_engine $$ $hs_engine"""
 
 
 class Connection:
@@ -28,13 +29,15 @@ class Connection:
         self.write_lock = threading.RLock()
         self.program = ""
         """What answered the greeting: `live`, `oneshot` or `multiplexer`."""
+        self.engine = ""
+        """What a shell would have answered."""
         self.pid = 0
+        self._held = b""
         self._on_close = on_close
 
     def greet(self, first: str = "") -> None:
         """Asks what the sandbox can run. The code `first` may replace the shell, and answer in its place."""
-        code = f"hs_tag={self.frames.tag}; {one_line('room.sh')} {first}{one_line('hello.sh')}\n"
-        self.write(code.encode())
+        self.write(self._greeting(f"{one_line('room.sh')} {one_line('hello.sh')} {first}{_ANSWER}"))
         deadline, answers, said = time.monotonic() + _CONNECT_SECONDS, list[bytes](), b""
         while not answers:
             raise_if_cancelled()
@@ -47,7 +50,7 @@ class Connection:
                 raise
             answers = [payload for kind, payload in items if kind == b"H"]
             said = (said + b"".join(payload for kind, payload in items if kind == OUTPUT))[-1000:]
-        self.program, pid = answers[0].decode().split()
+        self.program, pid, self.engine = answers[0].decode().split()
         self.pid = int(pid)
         if self.program == "full":
             raise no_room_for_processes()
@@ -57,9 +60,22 @@ class Connection:
                 hint="Use an image with the POSIX tools; busybox is enough.",
             )
 
+    def take_as_live(self) -> None:
+        """In place of `greet`, where the answer is known."""
+        self.program = self.engine = "live"
+        self.hold(self._greeting(""))
+
+    def _greeting(self, code: str) -> bytes:
+        return f"hs_tag={self.frames.tag}; {one_line('pipe.bash')} {code}\n".encode()
+
+    def hold(self, data: bytes) -> None:
+        """Sends it with the next write. For some services each write is a round trip."""
+        self._held += data
+
     def write(self, data: bytes) -> None:
         with self.write_lock:
-            self.channel.write(data)
+            held, self._held = self._held, b""
+            self.channel.write(held + data)
 
     def receive(self, timeout: float) -> list[Item]:
         return self.frames.feed(self.channel.receive(timeout))

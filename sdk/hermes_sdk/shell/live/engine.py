@@ -22,6 +22,15 @@ _EXIT_TRAP = "\\builtin trap '{ __hermes_exit; } >/dev/null 2>&1' EXIT\n"
 _FORGET_OLDPWD = "\\builtin unset OLDPWD; \\builtin export OLDPWD\n"
 _SETS_EXIT_TRAP = re.compile(r"\s(?:EXIT|0)\b")
 _RESEND_STATE = "__hermes_saved=()\n"
+_REPORT = "\\__hermes_report\n"
+_DIED_IN_SET_UP = "the shell died while it was being set up"
+
+
+class _OwnRequest(Request):
+    """An empty command, for a turn that only runs the engine's own code."""
+
+    def __init__(self) -> None:
+        super().__init__("", STOP_SECONDS, Capture(0))
 
 
 class _Moment(NamedTuple):
@@ -73,9 +82,7 @@ class LiveEngine:
 
     def run(self, request: Request) -> Outcome:
         for _ in range(3):
-            self._prepare()
-            listed = () if request.internal else self._current.changed_by(request.command)
-            turn = self._play(request, *self._overrides(request), listed is None, listed or ())
+            turn = self._attempt(request)
             # A worker that died before it began the command has provably not run it.
             if turn.begun or turn.stopped or not turn.died:
                 break
@@ -106,6 +113,16 @@ class LiveEngine:
     def close(self) -> None:
         self._supervisor.close(politely=self.in_step)
 
+    def _attempt(self, request: Request) -> Turn:
+        self._find_worker()
+        if not isinstance(self._state, _Moment):
+            # Going together saves a round trip. But only a checkpoint says how to undo `cwd` and `env`.
+            if not (request.cwd or request.env or self._supervisor.is_direct):
+                return self._set_up_worker(self._state, request)
+            self._set_up_worker(self._state)
+        listed = () if request.internal else self._current.changed_by(request.command)
+        return self._play(request, *self._overrides(request), listed is None, listed or ())
+
     def _publish(self) -> None:
         self._state = _Moment(self._baseline, self._current, self._remains, self.cwd, self._status)
 
@@ -131,35 +148,60 @@ class LiveEngine:
         return before, after
 
     def _prepare(self) -> None:
-        """Makes sure of a worker with the session's state, before a command is sent."""
-        supervisor = self._supervisor
-        if not self.in_step:
-            raise StreamEnded
-        if not supervisor.renewing and any(kind == b"X" for kind, _ in supervisor.receive(0)):
-            supervisor.renew()
-        if supervisor.renewing and supervisor.await_worker():
-            self._lose_worker()
+        """Makes sure of a worker with the session's state."""
+        self._find_worker()
         if not isinstance(self._state, _Moment):
             self._set_up_worker(self._state)
 
-    def _set_up_worker(self, state: ShellState | None) -> None:
+    def _find_worker(self) -> None:
+        """Finds out whether the worker still has the state. If not, a renewal may still be under way."""
+        supervisor = self._supervisor
+        if not self.in_step:
+            raise StreamEnded
+        waits = supervisor.is_direct or isinstance(self._state, _Moment)
+        if not waits:
+            supervisor.catch_up()
+        if not supervisor.renewing and any(kind == b"X" for kind, _ in supervisor.receive(0)):
+            supervisor.renew()
+        if supervisor.renewing and waits and supervisor.await_worker():
+            self._lose_worker()
+
+    def _set_up_worker(self, state: ShellState | None, request: Request | None = None) -> Turn:
+        """Gives a new worker the state, and runs the request in the same turn."""
+        wanted, (before, after) = self.cwd, self._overrides(request) if request else ("", "")
+        self._status = state.status if state else self._status
+        turn = self._play(
+            request or _OwnRequest(),
+            self._set_up_code(state) + before,
+            after,
+            checkpoint=bool(request and not request.internal),
+            sets_up=True,
+        )
+        if not turn.begun:
+            self.cwd, self._directory = wanted, b""
+            raise turn.failure or (StreamEnded(_DIED_IN_SET_UP) if turn.died else no_such_directory(wanted))
+        if len(turn.reports) != 1 + bool(state):
+            damaged = StreamEnded("the shell's state did not arrive whole")
+            damaged.may_have_run = bool(request)
+            raise damaged
+        self._baseline = Checkpoint(turn.reports[0])
+        self._remains = self._baseline.remains._replace(outputs=self._remains.outputs)
+        self._publish()
+        if not request:
+            self._require_worker(turn)
+        return turn
+
+    def _set_up_code(self, state: ShellState | None) -> str:
+        """Reports the shell as it starts and as it has taken on the state, or else skips the command."""
         enter = f"{change_directory(self.cwd)} || \\builtin continue"
         if state and not state.must_enter:
             enter = return_to_directory(state.cwd)
         variables = mark_daemons(self._supervisor.mark) + without_terminal() + export_statements(self._given)
-        setup = f"{_RESEND_STATE}{variables}{_EXIT_TRAP}{enter}\n{_FORGET_OLDPWD}"
-        wanted = self.cwd
-        if not self._apply(setup).begun:
-            self.cwd, self._directory = wanted, b""
-            raise no_such_directory(wanted)
-        self._baseline = self._current
+        code = f"{variables}{_EXIT_TRAP}{enter}\n{_FORGET_OLDPWD}{_REPORT}"
         if state:
-            self._apply(
-                f"{export_statements(state.exports)}\\builtin eval -- {quote(state.script)}\n{_EXIT_TRAP}"
-            )
-            self._status = state.status
-        self._remains = self._baseline.remains._replace(outputs=self._remains.outputs)
-        self._publish()
+            restore = f"{export_statements(state.exports)}\\builtin eval -- {quote(state.script)}\n"
+            code += restore + _EXIT_TRAP + _REPORT
+        return code
 
     def _checkpoint_again(self, turn: Turn) -> bool:
         """Usually a background job wrote into the checkpoint. On new pipes it cannot."""
@@ -173,22 +215,27 @@ class LiveEngine:
             return False
         return True
 
-    def _apply(self, code: str) -> Turn:
+    def _apply(self, code: str) -> None:
         """Runs the engine's own code in the worker, and takes a checkpoint."""
-        try:
-            turn = self._play(Request("", STOP_SECONDS, Capture(0)), code, "", checkpoint=True)
-        except StreamEnded as ended:
-            ended.may_have_run = False
-            raise
+        self._require_worker(self._play(_OwnRequest(), code, "", checkpoint=True))
+
+    def _require_worker(self, turn: Turn) -> None:
+        """After a turn of the engine's own."""
         if turn.failure:
             raise turn.failure
         failed = turn.died or turn.dump_lost or not self.in_step
         if failed or (self._supervisor.renewing and self._supervisor.await_worker()):
-            raise StreamEnded("the shell died while it was being set up")
-        return turn
+            raise StreamEnded(_DIED_IN_SET_UP)
 
     def _play(
-        self, request: Request, before: str, after: str, checkpoint: bool, listed: Collection[str] = ()
+        self,
+        request: Request,
+        before: str,
+        after: str,
+        checkpoint: bool,
+        listed: Collection[str] = (),
+        *,
+        sets_up: bool = False,
     ) -> Turn:
         """`listed` names the variables to report when there is no whole checkpoint."""
         self._count += 1
@@ -206,12 +253,14 @@ class LiveEngine:
         turn = Turn(self._supervisor, request, command_id, checkpoint or bool(listed))
         self.in_step = False
         try:
-            turn.play(code)
+            turn.play(code, sets_up=sets_up)
             self.in_step = True
         except StreamEnded as ended:
-            ended.may_have_run = True
+            ended.may_have_run = not (isinstance(request, _OwnRequest) or self._supervisor.gave_up)
             if turn.status is None:
                 raise
+        if turn.reports:
+            self._current = Checkpoint(turn.reports[-1])
         if turn.dump is not None:
             self._current = Checkpoint(turn.dump)
         elif turn.listing is not None:
@@ -220,6 +269,6 @@ class LiveEngine:
             self._current.is_behind = True
         if turn.directory and turn.directory != self._directory:
             self._directory, self.cwd = turn.directory, unquote(turn.directory)
-        elif not turn.directory and turn.dump is not None:
+        elif not turn.directory and (turn.dump is not None or turn.reports):
             self._directory, self.cwd = b"", self._current.dump.cwd or self.cwd
         return turn

@@ -13,10 +13,15 @@ from hermes_sdk.shell.stream import StreamEnded
 
 _RELEASE_SECONDS = 0.03
 """How long a finished command's pipe may stay open before it is left to a background job."""
+_SMALL_INPUT = 1 << 16
+"""Up to this much travels with the request, and needs no thread."""
 
 
 class Turn:
-    """The frames, in order: Begun, Done, [State, End,] Free; or, at any point, X for the worker's death."""
+    """The frames, in order: Begun, Done, [State, End,] Free; or, at any point, X for the worker's death.
+
+    A new worker's set-up comes first, and reports with State and End before Begun.
+    """
 
     def __init__(self, supervisor: Supervisor, request: Request, command_id: bytes, checkpoint: bool) -> None:
         self.begun = False
@@ -28,6 +33,8 @@ class Turn:
         """The variables that were asked for in place of a whole checkpoint."""
         self.dump_lost = False
         """The command is done, and its checkpoint did not arrive whole."""
+        self.reports: list[bytes] = []
+        """The checkpoints of the set-up that arrived whole."""
         self.died = False
         self.stopped: Ending | None = None
         self.failure: BaseException | None = None
@@ -42,14 +49,23 @@ class Turn:
         self._newest_job = b""
         self._free = False
         self._feeder: Feeder | None = None
+        self._set_up_by = 0.0
+        """While a set-up runs, when it must have ended. The command's own time starts after it."""
         self._waiting_since = 0.0
         """When the command ended or was told to stop."""
 
-    def play(self, code: bytes) -> None:
-        supervisor, with_input = self._supervisor, self._request.stdin is not None
-        self._request.start_clock()
-        supervisor.request(code, with_input=with_input)
+    def play(self, code: bytes, *, sets_up: bool) -> None:
+        supervisor, request, stdin = self._supervisor, self._request, self._request.stdin
+        in_memory, whole = False, None
+        if isinstance(stdin, str | bytes | bytearray):
+            in_memory = True
+            whole = b"".join(request.input_pieces(_SMALL_INPUT)) if len(stdin) <= _SMALL_INPUT else None
+        request.start_clock()
+        supervisor.request(code, with_input=stdin is not None, whole_input=whole)
+        self._set_up_by = time.monotonic() + 2 * STOP_SECONDS if sets_up else 0
         try:
+            if in_memory and whole is None:
+                self._feeder = Feeder(supervisor, request, self._id)
             self._follow()
         except KeyboardInterrupt as interrupt:
             self.failure = interrupt
@@ -58,7 +74,7 @@ class Turn:
         finally:
             if self._feeder:
                 self._feeder.stop()
-        if with_input:
+        if stdin is not None:
             supervisor.send(b"d")
         if self._free and not self.died:
             supervisor.next_pipe()
@@ -80,6 +96,9 @@ class Turn:
             elif self._waiting_since:
                 if not items and time.monotonic() - self._waiting_since > STOP_SECONDS:
                     raise StreamEnded(f"the shell did not answer for {STOP_SECONDS:g} s")
+            elif self._set_up_by:
+                if time.monotonic() > self._set_up_by:
+                    raise StreamEnded("the shell did not start")
             elif self._feeder and (failure := self._feeder.error):
                 self.failure = failure
                 self._stop("cancelled")
@@ -94,8 +113,11 @@ class Turn:
                 self._request.output.write(payload)
         elif kind == b"B":
             self.begun, self._newest_job = True, payload
-            # Not earlier: a command that never began is sent again, and needs all of its input.
-            if self._request.stdin is not None:
+            if self._set_up_by:
+                self._set_up_by = 0
+                self._request.start_clock()
+            # A file is not read earlier: a command that never began is sent again, and needs all its input.
+            if not isinstance(self._request.stdin, str | bytes | bytearray | None):
                 self._feeder = Feeder(self._supervisor, self._request, self._id)
         elif kind == b"D":
             status, gone, self.directory = payload.split(b" ", 2)
@@ -106,6 +128,10 @@ class Turn:
             self._free = True
         elif kind == b"S":
             self._state, self._state_size = [], payload
+        elif kind == b"E" and self._set_up_by and self.status is None:
+            report, self._state = b"".join(self._state or ()), None
+            if b"%d" % len(report) == self._state_size:
+                self.reports.append(report)
         elif kind == b"E":
             self._take_state()
         elif kind == b"A" and self._feeder:

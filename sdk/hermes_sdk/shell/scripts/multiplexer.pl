@@ -1,6 +1,6 @@
 # Runs many processes over one stream. processes/multiplexer.py is the other end, and lists the frames.
 use Fcntl;
-my ($tag, $as_text, $input_window, $output_window, $frame_cost) = @ARGV;
+my ($tag, $as_text, $input_window, $output_window, $frame_cost, $engine) = @ARGV;
 my (%children, %listeners, $sweep, $mark, $widened);
 my ($received, $nap) = ("", 1);
 delete $ENV{PERL_BADLANG} if $ENV{PERL_BADLANG} eq "00";
@@ -207,7 +207,7 @@ sub relay {
   1;
 }
 
-syswrite STDOUT, "\036${tag}Hmultiplexer $$\037";
+syswrite STDOUT, "\036${tag}Hmultiplexer $$ $engine\037";
 while (1) {
   my ($readable, $writable) = ("", "");
   vec($readable, 0, 1) = 1;

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Reads the host's messages and never runs user code, so it is always free to stop a command.
 # The host sets hs_tag, hs_mark, hs_turns, hs_decode, hs_loop and hs_driver. docs/architecture.md has the protocol.
+# hs_pipe came with the greeting.
 #
 # Descriptors, which the other processes open as /proc/PID/fd/N:
 #   3, 4  the two output pipes, used in turn     5  requests for the worker
@@ -11,11 +12,6 @@
 hs_frame() { printf '\036%s%s\037' "$hs_tag" "$1"; }
 
 hs_detach() { exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9>&- 18>&- 19<&-; }
-
-# Makes descriptor $1 the read end of a new pipe. Since bash 5.1 a here-string is one, and costs no fork.
-hs_pipe() {
-  if eval "exec $1<<<''" && [[ -p /proc/self/fd/$1 ]]; then read -r -u "$1" _; else eval "exec $1< <(:)"; fi
-}
 
 hs_clock() { hs_pipe 19; exec 19<>/proc/self/fd/19; }
 
@@ -80,13 +76,13 @@ hs_renew() {
   hs_relay=$!
 }
 
-# Passes $2 bytes of the stream to the command's input, and acknowledges them on pipe $1 as $3.
+# Passes $2 bytes of the stream to the command's input, and acknowledges them on pipe $1 as $3, if given.
 # dd holds the piece in memory, so this returns once it is read, however slow the command is.
 hs_feed() {
   read -r _ < <(
     exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 18>&- 19<&-
     dd bs="$2" count=1 iflag=fullblock | {
-      read -r -N 1 _ && echo && $hs_decode >&9 && hs_frame "A$3" >"/proc/$$/fd/$1"
+      read -r -N 1 _ && echo && $hs_decode >&9 && [[ $3 ]] && hs_frame "A$3" >"/proc/$$/fd/$1"
     }
   ) || hs_quit
 }
@@ -150,7 +146,7 @@ hs_serve() {
     # shellcheck disable=SC2086
     case $hs_kind in
       r) printf %s "$hs_size$hs_body" >&5 ;;
-      l) (hs_detach; printf %s "$hs_size$hs_body" >/proc/$$/fd/5) >/dev/null & ;;
+      l) (exec >/proc/self/fd/5; hs_detach; printf %s "$hs_size$hs_body") & ;;
       n) hs_renew $hs_body ;;
       k) hs_stop $hs_body ;;
       s) hs_since=0 hermes_sweep $hs_body ;;
@@ -164,8 +160,4 @@ hs_serve() {
 }
 
 hs_keeper='' hs_worker='' hs_relay='' hs_since=0
-hs_pipe 3 2>/dev/null
-if [[ /proc/$$/fd/3 -ef /proc/self/fd/3 ]] && { : >/proc/$$/fd/3; } 2>/dev/null; then hs_serve; fi
-# This /proc cannot open pipes. The host goes on with the one-shot engine, in this shell.
-exec 3<&-
-hs_frame U
+hs_serve

@@ -86,6 +86,14 @@ __hermes_list() {
   builtin printf '\036%sE\037' "${__hermes_link[0]}"
 }
 
+# Sends a whole checkpoint before the command begins. The command must not run without one.
+__hermes_report() {
+  __hermes_saved=()
+  __hermes_checkpoint >&16
+  builtin printf '\036%sE\037' "${__hermes_link[0]}" >&16
+  [[ ${__hermes_saved[0]-} ]] || builtin exit
+}
+
 __hermes_finish() {
   builtin set +e
   [[ ${__hermes[8]-} || -z ${__hermes[7]+begun} ]] || __hermes_say break
@@ -147,7 +155,7 @@ __hermes_keep_trap() {
   builtin trap -- "${__hermes[7]}{ __hermes_exit; } >/dev/null 2>&1" EXIT
 }
 
-readonly -f __hermes_relink __hermes_say __hermes_mend __hermes_remains __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_list __hermes_finish __hermes_turn __hermes_begin __hermes_exit
+readonly -f __hermes_relink __hermes_say __hermes_mend __hermes_remains __hermes_keep_trap __hermes_attach __hermes_dump __hermes_checkpoint __hermes_list __hermes_report __hermes_finish __hermes_turn __hermes_begin __hermes_exit
 shopt -s expand_aliases
 __hermes=('')
 __hermes_relink
