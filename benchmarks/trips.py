@@ -114,7 +114,7 @@ def costs(backend):
 
     def measure(name, action):
         values, began = [], time.perf_counter()
-        trips = LINK.count(lambda: values.append(action()))
+        trips = LINK.count(lambda: values.append(action()), inherits=True)
         found[name] = trips, time.perf_counter() - began
         return values[0]
 

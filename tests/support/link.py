@@ -20,19 +20,26 @@ class Link:
         """Seconds, each way."""
         self.trips = 0
         self._asked = self._count = 0
+        self._inherits = False
         self._lock = threading.Lock()
 
-    def count(self, action):
-        """The trips that were complete when `action` returned."""
+    def count(self, action, *, inherits=False):
+        """The trips that were complete when `action` returned.
+
+        With `inherits`, a late answer to an earlier action is a trip if it comes before this one has sent
+        anything. That depends on timing.
+        """
         with self._lock:
-            self._count += 1
+            self._count, self._inherits = self._count + 1, inherits
             self.trips = self._asked = 0
         action()
         return self.trips
 
     def leave(self):
         """The mark of a message that the host sends now."""
-        return self._count, self.trips + 1
+        with self._lock:
+            self._inherits = False
+            return self._count, self.trips + 1
 
     def arrive(self, mark):
         with self._lock:
@@ -47,6 +54,8 @@ class Link:
         with self._lock:
             if mark[0] == self._count:
                 self.trips = max(self.trips, mark[1])
+            elif self._inherits:
+                self.trips = 1
 
 
 LINK = Link()

@@ -52,16 +52,18 @@ class JobView:
     def part(self, offset: int, limit: int) -> tuple[bytes, int, bool, tuple[str, ...]]:
         """Bytes that cut no credential, where they start, whether more may come, and notices."""
         require_range(offset, limit)
-        info, job, mask = self.poll(), self._job, self._operations.plan.backend.mask
-        notices: tuple[str, ...] = ()
-        if offset in (gap := job.gap()):
-            offset, notices = gap.stop, (f"{gap.stop - offset:,} bytes of output before this were dropped.",)
-        elif gap and offset < gap.start:
-            limit = min(limit, gap.start - offset)
+        job, mask = self._job, self._operations.plan.backend.mask
         secrets = [secret.encode("utf-8", "replace") for secret in mask.secrets]
         margin = max(map(len, secrets), default=0) + 4
         first = max(0, offset - margin)
-        data = job.read(first, offset - first + limit + margin)
+        info, data = job.look_and_read(first, offset - first + limit + margin)
+        notices: tuple[str, ...] = ()
+        if offset in (gap := job.gap()):
+            offset, notices = gap.stop, (f"{gap.stop - offset:,} bytes of output before this were dropped.",)
+            first = max(0, offset - margin)
+            data = job.read(first, offset - first + limit + margin)
+        elif gap and offset < gap.start:
+            limit = min(limit, gap.start - offset)
         start, end = offset - first, min(len(data), offset - first + limit)
         is_all = info.waiting_for_input and first + end <= info.output_bytes
         if info.running and end == len(data) and not is_all:

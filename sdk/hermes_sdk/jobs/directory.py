@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hermes_sdk import _forks
 from hermes_sdk._waiting import Holding
-from hermes_sdk.environment import ShellEnvironment
+from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import BackendError
+from hermes_sdk.files.native import SMALL
 from hermes_sdk.files.receive import Receiver
 from hermes_sdk.files.remote import (
     MAKE_SCRATCH,
+    MUST_EXIST,
     TEMPORARY,
     TIMEOUT,
     path_word,
@@ -23,7 +25,7 @@ from hermes_sdk.files.remote import (
     unique_name,
 )
 from hermes_sdk.host import start_client
-from hermes_sdk.jobs.line import Line, Size
+from hermes_sdk.jobs.line import LONGEST_READ, Line, Size
 from hermes_sdk.shell.request import Request
 from hermes_sdk.shell.snippets import TOOLS_PATH, one_line, script, sweep_script
 
@@ -65,6 +67,8 @@ class JobDirectory:
         self._path = ""
         self._janitor: subprocess.Popen[bytes] | None = None
         self._means: Means | None = None
+        self.longest_part = SMALL if runtime_of(environment).file_api else LONGEST_READ
+        """The most output that should come with a report. A file API carries more in fewer calls."""
 
     def start(
         self, job_id: str, command: str, cwd: str | None, env: Mapping[str, str] | None, first: str = ""
@@ -110,7 +114,14 @@ class JobDirectory:
 
     def report(self, processes: Iterable[Process]) -> list[list[str]]:
         """For each: the id, the exit code or `running` or `lost`, where its log gave out, and its size."""
-        return [line.split() for line in self._run("look at the jobs", _reports(processes)).splitlines()]
+        return [*map(_fields, self._run("look at the jobs", _reports(processes)).splitlines())]
+
+    def report_and_read(self, process: Process, offset: int, limit: int) -> tuple[list[str], bytes]:
+        """A job's report, and then some of its output, in one round trip."""
+        id = process.job_id
+        code = f"path=$directory/{id}.out{MUST_EXIST}{_reports([process])}part {id} {offset} {limit}"
+        report, _, data = self._run(f"read the output of {id}", code).partition(b"\n")
+        return _fields(report), data
 
     def stop(self, process: Process) -> None:
         self._run(f"kill {process.job_id}", f"{sweep_script()}stop {' '.join(process)}")
@@ -150,9 +161,12 @@ class JobDirectory:
         _forks.keep_from_children(janitor.stdin.fileno())
         return janitor
 
-    def _run(self, action: str, code: str) -> str:
-        answer = run_script(self.environment, action, script("job_state.sh") + code, directory=self._path)
-        return answer.decode("utf-8", "replace")
+    def _run(self, action: str, code: str) -> bytes:
+        return run_script(self.environment, action, script("job_state.sh") + code, directory=self._path)
+
+
+def _fields(report: bytes) -> list[str]:
+    return report.decode("utf-8", "replace").split()
 
 
 def _reports(processes: Iterable[Process]) -> str:

@@ -45,6 +45,9 @@ class FifoLine:
             return self._glance()
         return sight
 
+    def peek(self, offset: int, limit: int) -> Sight | None:
+        return self.look()
+
     def read(self, offset: int, limit: int) -> bytes | None:
         return None
 

@@ -1,7 +1,7 @@
 """One job: what callers are told of it, and what the host keeps."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,8 @@ from hermes_sdk.errors import InputError
 from hermes_sdk.jobs.directory import LONGEST_LOG, TAIL, JobDirectory, Process
 from hermes_sdk.jobs.line import Line, Sight, Size
 
+_LAST_OFFSET = 1 << 53
+"""No log is this long, and a larger number would overflow in the sandbox."""
 _DISK_IS_FULL = (
     "The disk with the sandbox's temporary directory was full, so this job's log stops at byte {:,}. "
     "Later output is missing, and the job's own writes may have failed too. Delete some files there."
@@ -79,8 +81,34 @@ class Job:
 
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         """Asks whatever holds its input. None where only the job's files can tell."""
+        return self._see(lambda line: line.look(until, offset, seconds))
+
+    def look_and_read(self, offset: int, limit: int) -> tuple[JobInfo, bytes]:
+        """The job, and output that is no older than that. It is one round trip, unless there is much."""
+        directory, offset = self.directory, min(offset, _LAST_OFFSET)
+        most = min(limit, directory.longest_part if directory else 0)
+        sight = self._see(lambda line: line.peek(offset, most))
+        # Another thread may learn of the job's end meanwhile, when this output is not yet all.
+        info = self.info
+        if sight and sight.data is not None:
+            waiting, data = sight.waiting and info.waiting_for_input, sight.data
+            info = replace(info, running=True, waiting_for_input=waiting, output_bytes=sight.output_bytes)
+        elif directory and self.can_be_reported:
+            (_, code, lost_from, size), data = directory.report_and_read(self.process, offset, most)
+            self.absorb(code, lost_from, size)
+            info = replace(info, running=info.running and code == "running", output_bytes=int(size))
+        else:
+            return info, self.read(offset, limit)
+        return info, data + self.read(offset + most, limit - most) if len(data) == most < limit else data
+
+    @property
+    def can_be_reported(self) -> bool:
+        """False once it has vanished, since a report would wait for its exit code again."""
+        return bool(self.directory) and (self.info.running or self.info.exit_code is not None)
+
+    def _see(self, ask: Callable[[Line], Sight | None]) -> Sight | None:
         line, writes = self.line, self._writes
-        if sight := line.look(until, offset, seconds) if line else None:
+        if sight := ask(line) if line else None:
             with self.lock:
                 if self.line:
                     size = max(sight.output_bytes, self.info.output_bytes)

@@ -1,7 +1,8 @@
 """The host's side of scripts/job_keeper.pl, which holds a job's terminal or pipes in the sandbox.
 
 A message is its length in 4 bytes, then fields with NULs between them. A request has a verb, two numbers and
-data: `look OFFSET SECONDS UNTIL`, `read OFFSET LENGTH`, `write`, `close` or `resize ROWS COLUMNS`.
+data: `look OFFSET SECONDS UNTIL`, `read OFFSET LENGTH`, `peek OFFSET LENGTH`, `write`, `close` or
+`resize ROWS COLUMNS`.
 """
 
 import os
@@ -16,14 +17,13 @@ from hermes_sdk._waiting import POLL_SECONDS, pause, raise_if_cancelled
 from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import ConnectionLost
 from hermes_sdk.files.remote import run_script
-from hermes_sdk.jobs.line import PATIENCE, Sight, Size, not_reading
+from hermes_sdk.jobs.line import LONGEST_READ, PATIENCE, Sight, Size, not_reading
 from hermes_sdk.processes.multiplexer import PIECE, Child, Multiplexer
 from hermes_sdk.runtime.streams import StreamRuntime
 from hermes_sdk.shell.request import STOP_SECONDS
 from hermes_sdk.shell.snippets import script
 from hermes_sdk.shell.stream import StreamEnded
 
-_LONGEST_READ = 1 << 20
 _IDLE_LINKS = 3
 _PERL_SETTINGS = {"PERL5OPT": "", "PERLIO": "", "PERL_UNICODE": "0", "PERL_BADLANG": "0"}
 """The user's own values are meant for the job, so they are set aside while our perl starts."""
@@ -73,11 +73,15 @@ class KeeperLine:
         answer = self._ask("look", offset, round(seconds, 3), " ".join(until).encode())
         return answer.sight if answer else None
 
+    def peek(self, offset: int, limit: int) -> Sight | None:
+        answer = self._ask("peek", offset, limit)
+        return answer.sight._replace(data=answer.data) if answer else None
+
     def read(self, offset: int, limit: int) -> bytes | None:
         data = b""
-        while answer := self._ask("read", offset + len(data), min(limit - len(data), _LONGEST_READ)):
+        while answer := self._ask("read", offset + len(data), min(limit - len(data), LONGEST_READ)):
             data += answer.data
-            if len(answer.data) < _LONGEST_READ:
+            if len(answer.data) < LONGEST_READ:
                 return data
         return None
 
@@ -141,7 +145,7 @@ class KeeperLine:
                 link.write(request)
                 while not _is_whole(reply):
                     raise_if_cancelled()
-                    if time.monotonic() > deadline or len(reply) > 2 * _LONGEST_READ:
+                    if time.monotonic() > deadline or len(reply) > 2 * LONGEST_READ:
                         raise ConnectionLost(
                             "The process that holds the job's input does not answer.",
                             may_have_run=True,

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from hermes_sdk.errors import InputError
 
+LONGEST_READ = 1 << 20
 PATIENCE = 10
 """How many seconds a write waits for a job that takes none of it."""
 _LARGEST = 1000
@@ -42,6 +43,8 @@ class Sight(NamedTuple):
     cwd: str = ""
     lost_from: int | None = None
     """Where the log stopped taking output."""
+    data: bytes | None = None
+    """After a `peek`, the output that was asked for, unless only the log has it."""
 
 
 class Line(Protocol):
@@ -54,6 +57,9 @@ class Line(Protocol):
 
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         """May take up to `seconds` if nothing in `until` holds: "input", or "output" beyond `offset`."""
+
+    def peek(self, offset: int, limit: int) -> Sight | None:
+        """A look that does not wait, and then a read of up to `LONGEST_READ` bytes, in one round trip."""
 
     def read(self, offset: int, limit: int) -> bytes | None:
         """None also where only the log has the output."""

@@ -222,11 +222,7 @@ class _Table:
         )
 
     def _ask_files(self, jobs: Iterable[Job]) -> None:
-        asked = {
-            job.info.id: job
-            for job in jobs
-            if job.directory and (job.info.running or job.info.exit_code is not None)
-        }
+        asked = {job.info.id: job for job in jobs if job.can_be_reported}
         if not (asked and (directory := self._directory)):
             return
         for id, *report in directory.report(job.process for job in asked.values()):

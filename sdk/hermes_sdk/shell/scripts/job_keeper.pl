@@ -165,6 +165,10 @@ sub flush {
 sub obey {
   my ($client, $verb, $first, $second, $data) = @_;
   return answer($client, recorded($first, $second)) if $verb eq "read";
+  if ($verb eq "peek") {
+    my @sight = sight();
+    return answer($client, recorded($first, $second), @sight);
+  }
   return answer($client, $input && !$closing && take($data) ? "taken" : "") if $verb eq "write";
   if ($verb eq "look") {
     @$client{qw(until offset deadline)} = ($data, $first, now() + $second);

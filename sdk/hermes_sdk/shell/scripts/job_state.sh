@@ -25,7 +25,15 @@ report() {
     if [ $tries -le 20 ]; then sleep 0.01; else sleep 0.07; fi 2>/dev/null || { sleep 1; tries=$((tries + 20)); }
   done
   named "$directory/$1.lost" || number=-
-  echo "$1 $code $number $({ wc -c <"$directory/$1.out"; } 2>/dev/null || echo 0)"
+  size=$({ wc -c <"$directory/$1.out"; } 2>/dev/null || echo 0)
+  echo "$1 $code $number $size"
+}
+
+# part ID OFFSET LENGTH prints some of the log, after a report on the job.
+part() {
+  [ "$2" -lt $size ] || return 0
+  { [ "$2" = 0 ] || dd bs=1 skip="$2" count=0 2>/dev/null || fail "seeking failed"
+  head -c "$3"; } <"$directory/$1.out"
 }
 
 # stop ID TAG [PID START]. An orphaned subshell does not show the tag in /proc, so this also takes the pipe's writers.
