@@ -6,6 +6,8 @@ from contextlib import suppress
 import pytest
 
 from hermes_sdk import BackendError, StreamEnvironment
+from hermes_sdk.environment import runtime_of
+from hermes_sdk.shell.live import turn
 
 FRAME_END = b"\x1f"
 
@@ -65,9 +67,12 @@ def test_a_stream_that_ends_while_the_state_is_restored_loses_none_of_it(cuttabl
     shell.cleanup()
 
 
-def test_a_change_whose_checkpoint_never_arrived_is_announced(cuttable):
+def test_a_change_whose_checkpoint_never_arrived_is_announced(cuttable, monkeypatch):
+    # Frames must arrive one by one: the multiplexer would join them, and a renewal would add one.
+    runtime_of(cuttable).parallel = True
+    monkeypatch.setattr(turn, "_RELEASE_SECONDS", 60)
     cuttable.execute("true")
-    cuttable.frames_left = 3  # free, begun and done
+    cuttable.frames_left = 3  # begun, done and the checkpoint's start
     result = cuttable.execute("lost=1; (exit 7)")
     assert result["exit_code"] == 7 and "could not be saved" in result["notices"][0]
 
