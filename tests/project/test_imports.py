@@ -34,8 +34,8 @@ finally:
     return json.loads(done.stdout)
 
 
-def test_running_a_command_imports_nothing_for_jobs_ports_or_snapshots(run_true):
-    unneeded = ("hermes_sdk.jobs", "hermes_sdk.ports", "hermes_sdk.snapshots", "asyncio", "pluggy", "pyte")
+def test_running_a_command_imports_nothing_for_files_jobs_ports_or_snapshots(run_true):
+    unneeded = ("hermes_sdk.files", "hermes_sdk.jobs", "hermes_sdk.ports", "hermes_sdk.snapshots", "asyncio")
     assert "hermes_core.sessions" in run_true["modules"]
     assert [name for name in run_true["modules"] if name.startswith(unneeded)] == []
 

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from shlex import quote
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
 
 from hermes_core.policy.approval import Verdict
 from hermes_core.sessions.gate import Approve
@@ -14,10 +14,12 @@ from hermes_core.sessions.listener import Guarded
 from hermes_core.sessions.operations import Operation, Operations
 from hermes_sdk import InputError
 from hermes_sdk._waiting import Holding, cancel_of
-from hermes_sdk.files import Files
-from hermes_sdk.files.receive import Receiver, require_range
-from hermes_sdk.files.remote import path_word, run_script
+from hermes_sdk.environment import runtime_of
 from hermes_sdk.shell.quoting import quote_path
+
+if TYPE_CHECKING:  # imported on use, since `hermes run` needs none of it
+    from hermes_sdk.files import Files
+    from hermes_sdk.files.receive import Receiver
 
 T = TypeVar("T")
 AnyPath = str | os.PathLike[str]
@@ -27,7 +29,7 @@ VERBS = {"read_file": ["cat"], "write_file": ["cat >"], "edit_file": ["cat >", "
 """The commands that a call is judged as. An edit reads too, and its errors quote the file."""
 # What cannot be read counts as empty here, so that the read that follows gives the reason.
 _SKIP_LINES = '{ [ ! -f "$path" ] || head -n "$count" <"$path"; } | wc -lc'
-_rewriting: weakref.WeakKeyDictionary[Files, threading.Lock] = weakref.WeakKeyDictionary()
+_rewriting: weakref.WeakKeyDictionary[object, threading.Lock] = weakref.WeakKeyDictionary()
 
 
 class FileCalls:
@@ -181,11 +183,10 @@ class FileCalls:
             )
         return _operation(name, command, cancel, approve)
 
-    def _on_files(self, operation: Operation, work: Callable[[Files], T], user: str | None = None) -> T:
-        return self._operations.perform(
-            operation,
-            lambda sandbox: work(sandbox.files if user is None else Files(sandbox.environment, user)),
-        )
+    def _on_files(self, operation: Operation, work: Callable[["Files"], T], user: str | None = None) -> T:
+        from hermes_sdk.files import Files
+
+        return self._operations.perform(operation, lambda sandbox: work(Files(sandbox.environment, user)))
 
 
 class Page(NamedTuple):
@@ -199,8 +200,10 @@ class Page(NamedTuple):
 
 def read_page(calls: FileCalls, path: AnyPath, offset: int, line: int, length: int, approve: Approve) -> Page:
     """`length` bytes from `offset`, or from a later `line` than 1. Only those leave the sandbox."""
+    from hermes_sdk.files.receive import require_range
+    from hermes_sdk.files.remote import path_word, run_script
 
-    def read(files: Files) -> Page:
+    def read(files: "Files") -> Page:
         start, lines = offset, 0
         if line > 1:
             action, count = f"read {path}", min(line - 1, 2**31 - 1)
@@ -226,8 +229,8 @@ def rewrite(
 ) -> None:
     """Replaces a file with what `change` makes of it, in one call that has one verdict."""
 
-    def work(files: Files) -> None:
-        with Holding(_rewriting.setdefault(files, threading.Lock())):
+    def work(files: "Files") -> None:
+        with Holding(_rewriting.setdefault(runtime_of(files.environment), threading.Lock())):
             if (data := _receiver(files, path).at_most(largest)) is None:
                 raise InputError(
                     f"Cannot edit {path}: it has more than {largest:,} bytes.",
@@ -245,8 +248,11 @@ def file_command(verbs: Sequence[str], path: AnyPath, cwd: str, judge: Callable[
     return max(commands, key=lambda command: ("allow", "ask", "deny").index(judge(command).decision))
 
 
-def _receiver(files: Files, path: AnyPath) -> Receiver:
+def _receiver(files: "Files", path: AnyPath) -> "Receiver":
     """It learns the size with the bytes, which saves a round trip."""
+    from hermes_sdk.files.receive import Receiver
+    from hermes_sdk.files.remote import path_word
+
     return Receiver(files.environment, path_word(path), f"read {path}")
 
 

@@ -35,7 +35,6 @@ from hermes_sdk import (
 from hermes_sdk._waiting import Waiting, raise_if_cancelled
 from hermes_sdk.adapter import adapt
 from hermes_sdk.environment import runtime_of
-from hermes_sdk.files import Files
 from hermes_sdk.provider import declared_capabilities
 from hermes_sdk.shell import unattended
 from hermes_sdk.shell.quoting import quote_path, to_text
@@ -123,7 +122,7 @@ class OpenSandbox:
         self.owner = self._claim.directory.name if self._claim else "host"
         """What the files of its jobs are named after."""
         self.environment = self._create()
-        self.runtime, self.files = runtime_of(self.environment), Files(self.environment)
+        self.runtime = runtime_of(self.environment)
         self._login = LoginPath(self.runtime)
         self.causes = Causes(self.runtime)
         self._explained: set[str] = set()
