@@ -3,7 +3,7 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from unittest.mock import patch
 
 from benchmarks.measuring import medians, scratch_machine, show, timer
@@ -100,6 +100,7 @@ def processes(machine, stack):
 
 
 def files(machine, stack):
+    stack.enter_context(chdir(machine.work))
     session = stack.enter_context(open_session())
     tools = Tools(session)
     for factor in SIZES.values():

@@ -39,6 +39,12 @@ def test_sizes_at_the_edges_survive(files, sandbox, beyond):
     assert (sandbox.work / "f").read_bytes() == data == files.read("f")
 
 
+def test_a_small_file_takes_one_call_each_way(files, calls, machine):
+    files.write("f", "small")
+    files.download("f", machine.work / "f")
+    assert (len(calls), (machine.work / "f").read_text()) == (2, "small")
+
+
 def test_a_large_file_takes_three_calls_each_way(files, calls):
     files.write("f", DATA)
     assert len(calls) == 3

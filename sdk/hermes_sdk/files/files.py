@@ -12,7 +12,7 @@ from typing import IO
 from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.errors import FileError, InputError, file_error
 from hermes_sdk.files.receive import Receiver, require_range
-from hermes_sdk.files.remote import MAKE_SCRATCH, MUST_EXIST, path_word, run_script, unique_name
+from hermes_sdk.files.remote import MAKE_SCRATCH, path_word, run_script, unique_name
 from hermes_sdk.files.send import FIND_SCRATCH, Sender, remove_scratch, removed_on_failure
 
 Progress = Callable[[int, int], None]
@@ -136,25 +136,27 @@ class Files:
         """
         action = f"download {path} to {host_path}"
         with _host_errors(action):
-            if self._run(action, MUST_EXIST + _IS_DIRECTORY, path=path_word(path)):
+            receiver = Receiver(self.environment, path_word(path), action, self._user)
+            if not receiver.begin():
                 return self._download_tree(path_word(path), Path(host_path), action, progress)
             target = Path(host_path)
             if target.is_dir() or os.fspath(host_path).endswith("/"):
                 target /= posixpath.basename(path)
-            self._download_file(path_word(path), target, action, progress)
+            self._download_file(receiver, target, action, progress)
         return []
 
     def _run(self, action: str, script: str, **words: object) -> bytes:
         return run_script(self.environment, action, script, None, self._user, **words)
 
-    def _download_file(self, word: str, target: Path, action: str, progress: Progress | None) -> None:
+    def _download_file(
+        self, receiver: Receiver, target: Path, action: str, progress: Progress | None
+    ) -> None:
         from hermes_sdk.files.unpack import new_file_at
 
         if target.exists() and not target.is_file():
             raise FileError(
                 f"Cannot {action}: the target is not a regular file.", hint="Name another target."
             )
-        receiver = Receiver(self.environment, word, action, self._user)
         with new_file_at(target) as file:
             receiver.copy(file.write, progress)
             os.fchmod(file.fileno(), (target.stat().st_mode if target.exists() else receiver.mode) & 0o777)

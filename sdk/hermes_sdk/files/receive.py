@@ -59,12 +59,19 @@ class Receiver:
         self._piece_size = self._api.piece_size if self._api else _PIECE_SIZE
         self._program = b""
         self._guard = ""
+        self._first: bytes | None = None
         self.size = 0
         self.mode = 0
 
+    def begin(self) -> bool:
+        """Fetches the first piece for `copy`. False for a directory, which so needs no call of its own."""
+        with suppress(IsADirectoryError):
+            self._first = self.piece(0, self._piece_size)
+        return self._first is not None
+
     def copy(self, write: Callable[[bytes], object], progress: Callable[[int, int], None] | None) -> None:
         """The whole file as it was at the start. What is appended meanwhile is left out."""
-        data = self.piece(0, self._piece_size)
+        data = self.piece(0, self._piece_size) if self._first is None else self._first
         whole = len(data) < self._piece_size
         total = len(data) if whole else max(self.size, len(data))
         checksum = Checksum(self._program)
