@@ -79,11 +79,11 @@ class Client:
     def version_from_info(self) -> str:
         """As `version`, but it saves a call where `info` is needed next. podman's `info` is too slow."""
         if self.name == "docker":
-            done = self.attempt(*_ASK_INFO, timeout=20)
+            done = run_client([self.program, *_ASK_INFO], self.scope, timeout=20)
             # An older client succeeds without an engine, and leaves this field empty.
             if not done.returncode and re.search(r'"ServerVersion":"[^"]', done.stdout):
                 return f"{self.name} {self._keep_info(done.stdout)['ServerVersion']}"
-        return self.version()
+        return self.version()  # which also words a failure as doctor does
 
     def info(self) -> dict[str, Any]:
         return self._info if time.monotonic() < self._info_expires else self._keep_info(self.call(*_ASK_INFO))
