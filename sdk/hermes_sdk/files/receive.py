@@ -88,7 +88,7 @@ class Receiver:
             skip, count = checksum.size // BLOCK, math.ceil((total - checksum.size) / BLOCK)
             words = {"path": self._path, "skip": skip, "count": count}
             flow = Flow(self._environment, self._action, _READ_BLOCKS, self._user, **words)
-            flow.receive(lambda block: checksum.size < total and take(block))
+            flow.receive(lambda block: take(block) if checksum.size < total else None)
         while data and checksum.size < total:
             take(data := self.piece(checksum.size, min(total - checksum.size, self._piece_size)))
         if not whole and (checksum.size < total or not self._still_starts_with(checksum)):
