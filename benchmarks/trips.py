@@ -1,6 +1,7 @@
 """Round trips of each operation, on a link with 100 ms of delay each way: python -m benchmarks.trips
 
 A relay delays the bytes to and from a real shell on this host. Each operation follows the last at once.
+What a service takes to create a sandbox or to open a stream is not counted.
 """
 
 import socket
@@ -25,7 +26,8 @@ TARGETS = {
 
 def commands(session, machine, measure):
     def run(name, command="echo hi", **options):
-        assert measure(name, lambda: session.run(command, **options)).output == "hi\n"
+        # A command may have to wait for the new pipes that the one before it asked for.
+        assert measure(name, lambda: session.run(command, **options), inherits=True).output == "hi\n"
 
     run("first command")
     run("command")
@@ -112,9 +114,9 @@ def costs(backend):
     """For each operation, its round trips and its seconds."""
     found = {}
 
-    def measure(name, action):
+    def measure(name, action, inherits=False):
         values, began = [], time.perf_counter()
-        trips = LINK.count(lambda: values.append(action()), inherits=True)
+        trips = LINK.count(lambda: values.append(action()), inherits=inherits)
         found[name] = trips, time.perf_counter() - began
         return values[0]
 

@@ -71,6 +71,16 @@ def test_a_poll_and_a_jobs_output_take_one_trip(session, tty):
     assert counted(session.jobs.read, job, 3) == (1, ("put", 6))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("stdin", [False, True])
+def test_more_output_than_one_trip_carries_is_read_whole(session, stdin):
+    printed = "".join(f"{number}\n" for number in range(1, 300_001))
+    job = session.jobs.start("seq 300000; sleep 600", stdin=stdin).id
+    wait_until(lambda: session.jobs.poll(job).output_bytes == len(printed), 120)
+    assert session.jobs.read(job, 5, 10**7) == (printed[5:], len(printed))
+    assert session.jobs.read(job, 10**30) == ("", 10**30)
+
+
 def test_a_missing_start_directory_runs_nothing_and_the_command_can_be_repeated(machine):
     shell, missing = make_environment("relayed", machine), machine.work / "missing"
     shell.cwd = str(missing)

@@ -52,10 +52,7 @@ class Link:
 
     def come_back(self, mark):
         with self._lock:
-            if mark[0] == self._count:
-                self.trips = max(self.trips, mark[1])
-            elif self._inherits:
-                self.trips = 1
+            self.trips = max(self.trips, mark[1] if mark[0] == self._count else 0, int(self._inherits))
 
 
 LINK = Link()
