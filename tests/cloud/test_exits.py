@@ -19,12 +19,8 @@ from tests.support.plugins import install_example
 pytestmark = pytest.mark.slow
 
 OPENING = """
-import atexit, concurrent.futures, logging, sys, threading
+import atexit, concurrent.futures, sys, threading
 from hermes_core import open_session
-# Daytona's SDK races with itself when it closes a log that is being read, and at times has asyncio say so.
-logging.getLogger("asyncio").addFilter(
-    lambda record: not (record.exc_info and "generator is already running" in str(record.exc_info[1]))
-)
 session = open_session()
 session.run("echo kept > ~/file")
 session.exec("true")
@@ -105,6 +101,22 @@ def test_a_script_that_is_terminated_destroys_its_temporary_sandbox(cloud, machi
         process.terminate()
         assert (process.wait(120), process.stderr.read()) == (128 + signal.SIGTERM, "")
     assert not service.boxes
+
+
+class TestDaytona:
+    BACKENDS = ("daytona",)
+
+    def test_the_client_is_not_closed_under_a_reader_that_lags(self, cloud, machine):
+        lag = """
+import time
+from hermes_sdk.shell.stream import PumpedChannel
+put = PumpedChannel._put
+PumpedChannel._put = lambda *arguments: (put(*arguments), time.sleep(0.3))
+session.run("true")
+"""
+        cloud.configure(machine.home)
+        with script(machine, lag) as process:
+            assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
 
 
 def test_a_script_that_can_no_longer_reach_its_shell_still_cleans_up(cloud, machine, service):

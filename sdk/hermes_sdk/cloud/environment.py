@@ -13,7 +13,7 @@ from hermes_sdk.cloud.exiting import Standby, python_is_exiting
 from hermes_sdk.cloud.kept import KeptSandboxes
 from hermes_sdk.cloud.lease import Lease, patience_for
 from hermes_sdk.cloud.request import SandboxRequest
-from hermes_sdk.cloud.stream import ReconnectingStream, RemoteProcess
+from hermes_sdk.cloud.stream import ReconnectingStream, RemoteProcess, let_readers_finish
 from hermes_sdk.environment import StreamEnvironment
 from hermes_sdk.errors import BackendError, ConnectionLost, SandboxGone
 from hermes_sdk.shell.stream import Stream
@@ -166,6 +166,8 @@ class CloudEnvironment(StreamEnvironment):
     def _hermes_sign_out(self) -> None:
         if self._hermes_signed_in:
             self._hermes_signed_in = False
+            if not self.account.works_at_exit:  # Such an SDK reads on an event loop of its own.
+                let_readers_finish([*self._hermes_streams])
             sign_out(self.account)
 
 

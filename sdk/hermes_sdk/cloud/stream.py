@@ -58,6 +58,7 @@ class ReconnectingStream:
         self._process = process
         self._running = running
         self._closed = threading.Event()
+        self._ended = threading.Event()
         self._output = self._follow()
         self.failure: BackendError | None = None
         """What ended the stream, for `diagnose`."""
@@ -83,10 +84,12 @@ class ReconnectingStream:
         """Blocks until there is output. Empty at the end, and after a failure that lasts."""
         try:
             with self._service.typed_errors():
-                return next(self._output, b"")
+                if data := next(self._output, b""):
+                    return data
         except BackendError as error:
             self.failure = error
-            return b""
+        self._ended.set()
+        return b""
 
     def _follow(self) -> Iterator[bytes]:
         """Services cut long connections, and SDKs give up after a few cuts with no output in between."""
@@ -118,6 +121,14 @@ class ReconnectingStream:
                 outside_the_loop(self._process.close_stdin)
         except BackendError as error:  # The shell has ended already, or ends with the sandbox's lease.
             log.debug("Closing the shell's input failed: %s", error.message)
+
+
+def let_readers_finish(streams: Iterable[ReconnectingStream]) -> None:
+    """An SDK that is closed under a half-read log prints a traceback."""
+    deadline = time.monotonic() + CLOSE_SECONDS
+    for stream in streams:
+        if stream._closed.is_set():
+            stream._ended.wait(max(deadline - time.monotonic(), 0))
 
 
 def _pieces(output: Iterable[bytes] | AsyncIterable[bytes]) -> Iterator[bytes]:
