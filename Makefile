@@ -75,7 +75,8 @@ bench: $(VENV)/ready
 
 soak: $(VENV)/ready
 	HERMES_TEST_SOAK=1 $(PYTEST) -n auto --timeout 3600 \
-		tests/shell/test_properties.py tests/sessions/test_sturdiness.py tests/config/test_durability.py
+		tests/shell/test_properties.py tests/sessions/test_sturdiness.py \
+		tests/sessions/test_mixed_use.py tests/config/test_durability.py
 
 interop: $(VENV)/ready
 	$(if $(REQUIREMENT),,$(error Name the agent to install: make interop REQUIREMENT=...))

@@ -57,6 +57,7 @@ def test_the_remote_command_arrives_exactly():
     assert not {"!", "\n", "`"} & set(line)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("required", "code", "word"), [("", 0, "SKIPPED"), ("1", 1, "is required")])
 def test_a_missing_engine_is_named_and_fails_only_where_engines_are_required(machine, required, code, word):
     test = "tests/engines/test_podman.py::test_a_pull_shows_progress"

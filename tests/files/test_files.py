@@ -174,6 +174,7 @@ def test_a_download_notices_a_file_that_changes_but_not_one_that_grows(files, sa
     assert os.listdir(machine.work) == ["a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "megabytes"), [("live", 100), ("busybox", 40)])
 def test_a_large_file_moves_in_flat_memory(files, machine, megabytes):
     source, copy, steps = machine.work / "big", machine.work / "copy", []

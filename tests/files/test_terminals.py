@@ -72,6 +72,7 @@ def at_its_prompt(jobs, command, **options):
     return job
 
 
+@pytest.mark.slow
 @every_way
 def test_a_terminal_has_a_size_an_interrupt_key_and_a_true_exit_code(jobs):
     program = "import os\nfor _ in 1, 2: input('? '); print(*os.get_terminal_size())\n"
@@ -88,6 +89,7 @@ def test_a_terminal_has_a_size_an_interrupt_key_and_a_true_exit_code(jobs):
         jobs.write(job.id, "late\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["keeper", "keeper by calls", "script", "busybox"])
 def test_a_pipe_carries_every_byte_until_it_is_closed(jobs):
     data = bytes(range(256)) * 1200
@@ -254,6 +256,7 @@ def test_ctrl_c_overtakes_input_that_nobody_reads(jobs):
     assert jobs.wait(job.id, 60).exit_code == 130
 
 
+@pytest.mark.slow
 @both_kinds
 @pytest.mark.parametrize("kind_of_input", ["tty", "stdin"])
 def test_closing_leaves_no_process_and_no_file(jobs, sandbox, kind_of_input):

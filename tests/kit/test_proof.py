@@ -31,14 +31,18 @@ def run(make, check_id, patience=PATIENCE, **given):
         trial.close()
 
 
-@pytest.mark.parametrize(
-    ("broken", "check_id"),
-    [
-        pytest.param(broken, check_id, id=f"{check_id}: {broken.fault}")
-        for broken in CATALOGUE
-        for check_id in broken.trips.split()
-    ],
-)
+def faults():
+    """The first of each group of checks is quick."""
+    groups = set()
+    for broken in CATALOGUE:
+        for check_id in broken.trips.split():
+            group = check_id.partition(".")[0]
+            marks = [pytest.mark.slow] if group in groups else []
+            groups.add(group)
+            yield pytest.param(broken, check_id, id=f"{check_id}: {broken.fault}", marks=marks)
+
+
+@pytest.mark.parametrize(("broken", "check_id"), list(faults()))
 def test_a_broken_backend_fails_its_check(broken, check_id):
     outcome = run(broken.make, check_id, 2 if broken.hangs else PATIENCE, **broken.given)
 

@@ -69,6 +69,7 @@ def test_a_backend_that_cannot_start_is_tried_once_and_fails_every_check_that_ne
     assert all(f"[{TOKEN}] was rejected" in outcome.detail for outcome in outcomes.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [Host, Jail])
 def test_a_run_leaves_nothing_behind(tmp_path, monkeypatch, base):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
@@ -100,6 +101,7 @@ def test_an_expected_failure_needs_a_real_check_and_a_reason(expected):
         validate(CHECKS, "auto", expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["function", "class", "session"])
 def test_each_provider_of_a_fixture_has_one_sandbox_that_ends_before_the_fixture_does(machine, scope):
     write(

@@ -29,6 +29,7 @@ def statuses(outcomes):
     return {outcome.status for outcome in outcomes.values()}
 
 
+@pytest.mark.slow
 def test_a_correct_service_passes_all_that_the_careless_ones_fail():
     outcomes, trial = run(
         Service(),
@@ -92,6 +93,7 @@ def test_the_kits_ids_are_as_long_as_the_cores():
     assert len(new_task_id()) >= len(longest)
 
 
+@pytest.mark.slow
 def test_a_tmp_that_lasts_one_command_is_no_reason_to_fail_every_check():
     forgetful = variant(Service, options=lambda self: ["--tmpfs", "/tmp"])
 
@@ -122,6 +124,7 @@ def test_one_error_in_several_checks_is_explained_once_and_with_its_own_remedy()
     assert [outcome.same_cause_as for outcome in others] == ["stdin.text"] * 2
 
 
+@pytest.mark.slow
 def test_a_sandbox_whose_processes_end_with_each_call_is_told_so_once():
     outcomes, _ = run(Service(), "background.lives_on", "jobs.kill", patience=5)
 

@@ -49,6 +49,7 @@ def server(machine):
         yield server
 
 
+@pytest.mark.slow
 def test_only_the_allowlist_is_reached(machine):
     with open_session(settings=allowlist_settings(machine)) as session:
         only_the_allowlist_is_reached(session, machine)
@@ -139,6 +140,7 @@ def test_the_proxys_address_is_not_stored_and_the_hosts_own_does_not_get_in(conf
         assert session.run("echo $A ${HTTPS_PROXY-none} ${no_proxy-none}").output == "1 none none\n"
 
 
+@pytest.mark.slow
 def test_many_connections_are_served_and_leave_nothing_behind(server):
     program = (
         "import sys, urllib.request as u, concurrent.futures as f\n"

@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 import yaml
 
 from hermes_sdk import Capability
@@ -34,6 +35,7 @@ def test_a_directory_without_code_is_listed_as_failed(machine):
     assert plugin["status"] == "failed" and "no __init__.py" in plugin["error"]
 
 
+@pytest.mark.slow
 def test_plugins_that_raise_exit_or_hang_break_only_themselves(machine):
     write(machine.home / "config.yaml", "plugins: {load_timeout_seconds: 4}")
     install_plugin(machine, "missing", "import nosuch")

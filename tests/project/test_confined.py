@@ -48,6 +48,7 @@ def succeeds(session, command):
     return result.output
 
 
+@pytest.mark.slow
 def test_git_a_virtualenv_and_npm_work_and_leave_no_other_files(project, monkeypatch):
     if not Path("/usr/bin/npm").exists():
         stop = pytest.fail if os.environ.get("HERMES_TEST_REQUIRE_ENGINES") == "1" else pytest.skip
@@ -214,6 +215,7 @@ def test_doctor_gives_the_remedy_for_what_a_stand_in_bwrap_says(project, machine
     assert doctor.returncode == 1 and any(each in doctor.stdout for each in remedy.split("|"))
 
 
+@pytest.mark.slow
 def test_only_the_allowlist_is_reached(project, machine, monkeypatch):
     resolve_test_names(monkeypatch)
     with open_session(settings=allowlist_settings(machine)) as session:

@@ -18,6 +18,8 @@ from tests.support.plugins import install_example
 from tests.support.ports import exchange
 from tests.support.processes import SOAK, processes_with, require_bwrap, running, unique_sleep
 
+pytestmark = pytest.mark.slow
+
 SECONDS = 25
 """How long each case goes on under `make soak`."""
 PATIENCE = 120
