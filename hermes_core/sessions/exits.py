@@ -22,7 +22,16 @@ class Closable(Protocol):
 
 
 _open: set[Closable] = set()
-os.register_at_fork(after_in_child=_open.clear)  # a child must leave its parent's sessions alone
+
+
+def _after_fork() -> None:
+    """A child must leave its parent's sessions alone. With our handler it could miss its pool's SIGTERM."""
+    _open.clear()
+    if signal.getsignal(signal.SIGTERM) is _exit:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def watch(session: Closable) -> None:

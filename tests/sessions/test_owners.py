@@ -60,6 +60,17 @@ def test_an_idle_child_does_not_keep_the_sandbox(machine):
     assert output_of(program) == ["1"]
 
 
+def test_a_forked_child_without_sessions_dies_of_a_term_as_it_would_without_us():
+    program = """
+        import signal
+        with open_session() as session:
+            session.run("true")
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                print(pool.apply(signal.getsignal, [signal.SIGTERM]) == signal.SIG_DFL)
+    """
+    assert output_of(program) == ["True"]
+
+
 @pytest.mark.parametrize("ending", ["pool.close(); pool.join()", "pool.terminate()"])
 def test_a_workers_own_sessions_are_cleaned_up(machine, ending):
     box = Box(machine, "container_persistent: false", session_isolated_when_nonpersistent=True)
@@ -103,6 +114,7 @@ def test_a_dropped_session_warns_and_is_cleaned_up(machine, backend):
     wait_until(lambda: not alive(shell) and len(box.events("cleanup")) == (backend == "box"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "box"])
 def test_job_logs_do_not_outlast_a_killed_process_and_a_prune(machine, monkeypatch, backend):
     Box(machine)
