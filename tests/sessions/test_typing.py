@@ -5,6 +5,8 @@ The denied command is a harmless `touch denied`, and the one that asks removes t
 
 import asyncio
 import json
+import os
+import signal
 import sys
 
 import pytest
@@ -15,7 +17,8 @@ from hermes_core.sessions.calls.screen import Screen
 from hermes_core.sessions.calls.typist import HIDDEN
 from hermes_sdk.jobs import directory
 from hermes_sdk.jobs.line import Size
-from tests.support.machine import write
+from tests.support.machine import wait_until, write
+from tests.support.processes import alive, name_of, parent_of
 
 BASH = "HISTFILE= INPUTRC=/dev/null PS1='me@token:~$ ' bash --norc"
 PYTHON = f"{sys.executable} -I -S"
@@ -50,6 +53,7 @@ def type_in(session, job, *pieces, **options):
         assert session.jobs.wait(job, 60, until="input").waiting_for_input
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pieces",
     [
@@ -101,6 +105,18 @@ def test_closing_a_shells_pipe_does_not_run_a_denied_last_line(session):
         with pytest.raises(CommandRefused) as refusal:
             call()
         assert "still on the line" in refusal.value.hint
+
+
+@pytest.mark.slow
+def test_a_keeper_that_is_stopped_before_its_shell_does_not_run_a_denied_last_line(session, machine):
+    job = start(session, "sh", stdin=True)
+    type_in(session, job, "echo $$ >pid\n", "touch denied")
+    keeper = shell = int((machine.work / "pid").read_text())
+    while name_of(keeper) != "perl":
+        keeper = parent_of(keeper)
+    os.kill(keeper, signal.SIGTERM)
+    wait_until(lambda: not alive(shell))
+    assert not (machine.work / "denied").exists()
 
 
 def test_a_typed_line_is_asked_about_and_audited_where_the_shell_is(session, machine):

@@ -55,6 +55,16 @@ close $setup;
 close $their_output unless $rows;
 $SIG{$_} = "IGNORE" for qw(PIPE XFSZ);
 $SIG{CHLD} = sub { };
+# A shell runs its unfinished line when its pipe ends, even a refused one. So the pipe outlasts its readers.
+$SIG{TERM} = sub {
+  $SIG{$_} = "DEFAULT" for qw(CHLD TERM);
+  if ($input) {
+    close $theirs;
+    vec(my $unread = "", fileno $input, 1) = 1;
+    select($unread, undef, undef, 2) > 0 or kill "KILL", -$leader;
+  }
+  kill "TERM", $$;
+} unless $rows;
 # A socket's path is short, so it is named from inside the directory. Under its final name it always listens.
 my ($log, $door);
 chdir $directory and sysopen $log, "$id.out", O_RDWR and socket $door, PF_UNIX, SOCK_STREAM, 0
@@ -222,6 +232,7 @@ until (defined $status) {
     answer($client, "", @sight) if $due || $sight[0];
   }
 }
+$SIG{TERM} = "DEFAULT";
 drain(64);
 sysseek $log, $size - length $tail, 0 and syswrite $log, $tail if $lost >= 0;
 close $door;
