@@ -112,6 +112,7 @@ def test_a_plugins_setting_that_is_pinned_under_its_older_name_holds(machine):
     assert current().plugin_settings("box", {}) == {"region": "eu", "size": 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["device", "link", "pipe", "pinned"])
 def test_a_pinned_log_must_be_a_regular_file(machine, kind):
     path = machine.root / "log" if kind in ("link", "pipe") else os.devnull

@@ -6,6 +6,7 @@ from hermes_sdk.host import install_command
 from tests.support.machine import write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "extra", "package"), [("serve", "server", "fastapi"), ("mcp", "mcp", "mcp")]
 )

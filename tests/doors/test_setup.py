@@ -100,6 +100,7 @@ def test_flags_do_the_same_without_a_terminal(machine):
     assert resolve(Launch.capture()).variable("ACME_KEY").value == KEY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

@@ -40,6 +40,7 @@ def test_an_installed_plugin_works(machine, monkeypatch, made, name):
     works_as_a_backend(machine, name)
 
 
+@pytest.mark.slow
 def test_a_bundle_works(machine, made, name):
     shutil.copytree(made / "bundles" / name, machine.home / "plugins" / name)
     hermes(machine, "plugins", "enable", name)

@@ -90,6 +90,7 @@ def test_a_line_that_cannot_be_written_is_kept_and_nothing_more_runs_until_it_is
     assert [line["exit_code"] for line in entries(log)] == [0, 0] and not (machine.work / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("full", ["", "logs"])
 def test_nothing_runs_on_a_full_disk(log, machine, full):
     require_bwrap()

@@ -119,6 +119,7 @@ def test_strip_env_keys_hides_a_variable_on_every_backend(machine, monkeypatch, 
         assert session.run("printenv ODD").output == ("" if on else "1\n")
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("persistent", [False, True])
 def test_isolation_gives_each_nonpersistent_session_its_own_sandbox(machine, on, persistent):

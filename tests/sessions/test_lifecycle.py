@@ -45,6 +45,7 @@ def test_a_sandbox_is_created_on_first_use_and_cleaned_up_once(machine):
         session.run("true")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_stops_the_command_and_cleans_up(machine, start, number, code):
     box = Box(machine, **DISPOSABLE)
@@ -54,6 +55,7 @@ def test_a_signal_stops_the_command_and_cleans_up(machine, start, number, code):
     assert not running(sleep) and not box.disks()
 
 
+@pytest.mark.slow
 def test_closing_spares_a_sandbox_that_another_process_uses(machine, start):
     box = Box(machine, "container_persistent: false")
     process, sleep = start()
@@ -75,6 +77,7 @@ def test_every_bare_environment_is_cleaned_up_when_the_last_session_closes(machi
     assert len(box.events("cleanup")) == 2
 
 
+@pytest.mark.slow
 def test_prune_removes_what_a_crash_left_and_nothing_else(machine, start):
     box = Box(machine, **DISPOSABLE)
     crashed, sleep = start()

@@ -24,6 +24,7 @@ def change(machine, session, key, value):
     session.reload()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", READS)
 def test_only_a_setting_that_the_backend_has_read_replaces_its_sandbox(machine, way):
     source = provider_source("reader").replace(

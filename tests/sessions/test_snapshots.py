@@ -67,6 +67,7 @@ def crash_after(code):
     )
 
 
+@pytest.mark.slow
 def test_eight_forks_diverge_and_leave_nothing(stored):
     with open_session(fresh=True) as session:
         eight_forks_diverge(session)
@@ -294,6 +295,7 @@ def test_an_async_session_saves_after_the_commands_before_it(stored):
     assert asyncio.run(work()) == ["made\n"] * 2 and len(stored()) == 2
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_page_run(machine, stored, capsys):
     page = (REPO / "docs" / "snapshots.md").read_text()
     python, shell = (page.split(f"```{language}\n")[1].split("```")[0] for language in ("python", "sh"))

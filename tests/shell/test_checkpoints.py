@@ -51,6 +51,7 @@ def cuttable():
     shell.cleanup()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frames", range(1, 16))
 def test_a_stream_that_ends_while_the_state_is_restored_loses_none_of_it(cuttable, frames):
     cuttable.execute("kept=yes; f() { echo $kept; }")

@@ -103,6 +103,7 @@ def kept(shell):
     return state.exports, sorted(state.script.splitlines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(50 if SOAK else 1))
 @pytest.mark.parametrize("kind", ["direct", "relayed"])
 def test_the_kept_state_is_always_what_a_whole_checkpoint_finds(shell, seed, machine):

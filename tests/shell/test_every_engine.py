@@ -65,6 +65,7 @@ def test_a_heredoc_with_no_final_newline_is_exact(run, machine):
     assert (machine.work / "f").read_bytes() == b"\ta $b\n"
 
 
+@pytest.mark.slow
 def test_a_command_of_a_megabyte_runs(run):
     assert run(f"x='{'é' * 500_000}'; printf %s \"$x\" | wc -c")[0].strip() == "1000000"
 

@@ -95,6 +95,7 @@ BASH_ONLY = [
 WORDS = ["a b", "ü", "$x", '"q"', "two\nlines", "\\n", "*"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100 if SOAK else 2))
 @pytest.mark.parametrize("kind", ["direct", "relayed", "calls_bash", "stream_dash"])
 def test_random_commands_do_what_they_do_in_one_plain_bash(shell, kind, seed, machine):

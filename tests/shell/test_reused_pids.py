@@ -50,6 +50,7 @@ def test_the_number_of_a_shell_that_died_while_idle_is_forgotten(machine, then):
     assert in_namespace(program) == ["None", "None"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "then", ["assert not session.jobs.poll(job.id).running", "session.jobs.kill(job.id)", ""]
 )

@@ -61,6 +61,7 @@ def test_tmout_does_not_end_the_shell(run):
     assert run("echo $$") == pid
 
 
+@pytest.mark.slow
 @live
 @pytest.mark.parametrize(
     ("command", "lost"),
