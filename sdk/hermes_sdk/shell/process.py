@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import subprocess
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -27,6 +28,8 @@ class ProcessStream:
         self._input = _forks.keep_from_children(process.stdin.fileno())
         self._errors = b""
         self._poll = select.poll()
+        self._closing = threading.Lock()
+        """A writer may find the stream ended while another thread closes it."""
         os.set_blocking(self._input, False)
         for pipe in filter(None, (process.stdout, process.stderr)):
             self._poll.register(_forks.keep_from_children(pipe.fileno()), select.POLLIN)
@@ -35,10 +38,10 @@ class ProcessStream:
         rest = memoryview(data)
         while rest:
             try:
-                rest = rest[os.write(self._input, rest) :]
+                rest = rest[os.write(descriptor := self._input, rest) :]
             except BlockingIOError:
                 writable = select.poll()
-                writable.register(self._input, select.POLLOUT)
+                writable.register(descriptor, select.POLLOUT)
                 if not writable.poll(_STALL_SECONDS * 1000):
                     raise StreamEnded(f"it accepted nothing for {_STALL_SECONDS} s") from None
             except OSError:
@@ -66,9 +69,9 @@ class ProcessStream:
     def _ended(self) -> StreamEnded:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(2)
-        if self.process.stderr and not self.process.stderr.closed:
-            os.set_blocking(self.process.stderr.fileno(), False)
-            with suppress(BlockingIOError):
+        with self._closing, suppress(BlockingIOError):
+            if self.process.stderr and not self.process.stderr.closed:
+                os.set_blocking(self.process.stderr.fileno(), False)
                 self._errors += os.read(self.process.stderr.fileno(), READ_SIZE)
         return StreamEnded(self._errors[-4096:].decode("utf-8", "replace").strip())
 
@@ -89,6 +92,7 @@ class ProcessStream:
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.kill()
         self.process.wait()
-        for pipe in filter(None, (self.process.stdout, self.process.stderr)):
-            _forks.forget(pipe.fileno())
-            pipe.close()
+        with self._closing:
+            for pipe in filter(None, (self.process.stdout, self.process.stderr)):
+                _forks.forget(pipe.fileno())
+                pipe.close()
