@@ -27,7 +27,7 @@ hs_list() {
   [[ ${hs_few_since-} ]] && read -r last </proc/sys/kernel/ns_last_pid && hs_count_forks &&
     ((last > $$ && hs_forks > hs_few_since && hs_forks - hs_few_since < 10000)) && first=$$
   for pid in "${pids[@]#/proc/}"; do
-    ((first && (pid < first || pid > last))) && continue
+    ((first && (pid <= first || pid > last))) && continue
     hs_read_stat "$pid" && ((hs_stat[19] >= hs_since)) && hs_table+=" $pid:${hs_stat[1]}"
   done
 }
