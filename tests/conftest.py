@@ -47,6 +47,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.cls and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}.{item.cls.__name__}"))
+    # xdist starts with the groups. The longest single tests come next, or the end would wait for them.
+    items.sort(key=lambda item: not item.get_closest_marker("install"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_logreport(report):
+    """Folds the kit's hundreds of skips into one line, so that a missing engine stands out."""
+    is_skip = report.when == "call" and isinstance(report.longrepr, tuple)
+    if is_skip and "::test_conformance[" in report.nodeid:
+        report.longrepr = (*report.longrepr[:2], "the check does not apply to the backend, or was not tried")
 
 
 @pytest.hookimpl(wrapper=True)

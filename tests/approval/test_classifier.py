@@ -117,6 +117,7 @@ def test_a_large_script_is_read_to_its_end(script):
     assert decision(f"{script}\nreboot") == "ask"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     ["a" * (MAX_CHARACTERS + 1), "echo " + "$(a " * 100 + ")" * 100, "env " * 100 + "a", "eval " * 200_000],

@@ -106,6 +106,7 @@ def test_settings_reach_the_verdict(machine, config, decision):
         assert session.explain("rm -r junk").decision == decision
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["manual", "off"])
 def test_the_deny_list_stops_a_command_before_an_isolated_backend_is_called(machine, mode):
     install_plugin(machine, "sealed", NEVER_CREATED)

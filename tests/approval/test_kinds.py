@@ -40,6 +40,7 @@ def test_reading_rehearsing_and_local_work_do_not_ask():
     assert {command: names(command) for command in QUIET if names(command)} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["exec 3<>data; (true)\n{}", "sudo bash -c {quoted}", "ssh box {quoted}"])
 def test_the_kinds_are_judged_alike_by_both_parsers_and_inside_wrappers(form):
     for command in [*QUIET, *(command for commands in ASKING.values() for command in commands)]:

@@ -110,6 +110,7 @@ def answers(call, command):
     return call(command)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["run", "exec"])
 def test_both_streams_come_back_after_their_connections_drop(cloud, machine, service, first):
     cloud.configure(machine.home, container_persistent=False)

@@ -53,6 +53,7 @@ def test_output_that_never_comes_back_is_an_error(create, service, task, monkeyp
 class TestVercel:
     BACKENDS = ("vercel_sandbox",)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "last_words",
         [b"", b'{"stream": "std', json.dumps(STREAM_CLOSED).encode() + b"\n"],
@@ -61,6 +62,7 @@ class TestVercel:
     def test_a_log_that_ends_before_its_command_is_followed_again(self, create, service, task, last_words):
         run_through_cuts(create(), service, task, lambda: service.end_logs(last_words), times=5)
 
+    @pytest.mark.slow
     def test_a_reconnect_does_not_repeat_the_whole_history(self, create, service, task, monkeypatch):
         monkeypatch.setattr("hermes_core.backends.vercel.relay.READS_PER_PIECE", 16)
         environment = create()

@@ -53,6 +53,7 @@ def test_clean_up_stops_a_persistent_sandbox(create, service):
 class TestLeaseAtTheService:
     BACKENDS = ("daytona", "vercel_sandbox")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("persistent", [True, False])
     def test_an_abandoned_sandbox_ends(self, create, service, task, persistent):
         environment = create(persistent=persistent)

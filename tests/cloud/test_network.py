@@ -24,6 +24,7 @@ def offline(provider):
     return provider.bind(replace(provider.scope, terminal={**provider.scope.terminal, "network": "none"}))
 
 
+@pytest.mark.slow
 def test_an_offline_sandbox_cannot_reach_what_another_can_also_once_resumed(create, offline, server, task):
     assert create(task_id=f"{task}-open").execute(server.fetch)["output"] == "hello\n"
     for _ in range(2):

@@ -139,6 +139,7 @@ def test_a_command_costs_one_request_at_most(create, service, monkeypatch):
     assert service.requests.total() <= 20
 
 
+@pytest.mark.slow
 def test_binary_data_above_the_request_limits_arrives_whole(create):
     data = random.Random(1).randbytes(3_000_000)
     received = []

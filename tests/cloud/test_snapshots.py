@@ -25,6 +25,7 @@ def fork(provider, task):
         environment.cleanup()
 
 
+@pytest.mark.slow
 def test_a_snapshot_never_expires_and_is_apart_from_persistence(create, provider, service, task, fork):
     environment = create(persistent=True)
     environment.execute("echo saved > ~/file")
@@ -68,6 +69,7 @@ def test_a_sandbox_that_has_ended_cannot_be_saved(create, provider, service, tas
         provider.create_snapshot(environment, "first")
 
 
+@pytest.mark.slow
 def test_a_later_session_and_two_forks_start_from_a_sessions_snapshot(cloud, machine, service):
     cloud.configure(machine.home)
     images = set(service.snapshots)

@@ -48,6 +48,7 @@ def shell_on(inner):
     return adapt(inner, cwd=".", timeout=120)
 
 
+@pytest.mark.slow
 def test_the_lasting_directory_serves_long_output_and_files(machine):
     require_bwrap()
     agent_plugin(machine, environment=NEW_TMP_EACH_TIME)

@@ -7,6 +7,7 @@ from tests.support.machine import write
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["plugins show box", "config show"])
 def test_letters_that_the_locale_lacks_are_shown_as_escapes(machine, command):
     write(machine.home / "plugins" / "box" / "plugin.yaml", "name: box\ndescription: Zo\u00eb's box\n")

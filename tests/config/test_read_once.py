@@ -40,6 +40,7 @@ ALIKE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read", [as_config, as_manifest])
 @pytest.mark.parametrize(("text", "value"), ALIKE.values(), ids=ALIKE)
 def test_both_files_read_alike(machine, read, text, value):

@@ -127,6 +127,7 @@ def test_what_config_get_shows_is_what_the_backend_receives(machine, monkeypatch
     assert container["docker_image_pinned"] == any(pins)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user_files", [True, False])
 def test_get_doctor_and_run_all_follow_the_pin(machine, created, user_files):
     write(machine.managed / "config.yaml", "terminal: {backend: box, docker_env: {A: '1'}}")
@@ -192,6 +193,7 @@ def test_a_credential_from_the_project_is_announced(machine, created):
     assert any(str(path) in message and "canary" not in message for message in said)
 
 
+@pytest.mark.slow
 def test_profiles_in_one_process_see_only_their_own(machine, created):
     for name, backend in (("a", "box"), ("b", "crate")):
         home = machine.home / "profiles" / name

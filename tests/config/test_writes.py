@@ -156,6 +156,7 @@ def test_any_text_reads_back_the_same_here_and_in_other_programs(machine, value)
     assert dotenv_values(machine.home / ".env", interpolate=False) == {"B": value, "Z": "z"}
 
 
+@pytest.mark.slow
 def test_random_edits_of_random_layouts_agree_with_a_plain_dictionary(machine):
     rng = random.Random(3)
     path = machine.home / "config.yaml"

@@ -100,6 +100,7 @@ def test_json_and_a_terminal_exclude_each_other(machine):
     assert done.returncode == 125 and "Leave out" in done.stderr and not (machine.work / "ran").exists()
 
 
+@pytest.mark.slow
 def test_the_prompt_gives_one_command_a_terminal_with_the_shells_state(machine):
     with Terminal(machine, "shell") as terminal:
         terminal.prompt()

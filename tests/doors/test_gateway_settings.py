@@ -76,6 +76,7 @@ def test_a_plugin_installed_while_it_runs_can_be_chosen_and_used(gateway, machin
     assert gateway.run(gateway.open(), "echo $BACKEND")["output"] == "late\n"
 
 
+@pytest.mark.slow
 def test_a_slow_or_raising_probe_spoils_only_its_own_row(gateway, machine):
     for name, body in {"slow": "__import__('time').sleep(600)", "raising": "1 / 0"}.items():
         install_plugin(machine, name, f"{provider_source(name)}\nProvider.probe = lambda self: {body}\n")

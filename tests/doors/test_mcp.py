@@ -105,6 +105,7 @@ async def test_a_model_cannot_switch_approvals_off_through_a_file(machine):
     assert "off" not in (machine.home / "config.yaml").read_text()
 
 
+@pytest.mark.slow
 @both_protocols
 async def test_the_user_approves_through_elicitation(machine, mode):
     answers = [

@@ -127,6 +127,7 @@ def test_instructions_are_shown_while_a_required_setting_is_unset(machine):
     assert "commands cannot run yet" in done.stderr
 
 
+@pytest.mark.slow
 def test_it_starts_a_profile_and_repairs_a_wrong_backend(machine):
     write(machine.home / "config.yaml", "terminal: {backend: not a name}")
     for profile, home in (("new", machine.home / "profiles/new"), ("default", machine.home)):

@@ -33,6 +33,7 @@ def test_an_unfinished_command_goes_on_in_the_next_line(terminal):
     assert terminal.enter(f"echo a\x1b{ENTER}echo b") == "a\nb\n"
 
 
+@pytest.mark.slow
 def test_output_is_live_and_ctrl_c_stops_only_the_command(terminal, machine):
     terminal.enter("X=kept")
     terminal.press(f"echo $((6 * 7))nd; sleep 600; touch late{ENTER}")

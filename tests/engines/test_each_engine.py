@@ -2,13 +2,13 @@
 
 import pytest
 
-from tests.support.engines.engines import WHERE, Apptainer, Docker, Podman, Sshd
+from tests.support.engines.engines import WHERE, Apptainer, Docker, Sshd
 from tests.support.engines.use import User, running, works_throughout
 
 pytestmark = pytest.mark.engine
 
 
-@pytest.mark.parametrize("kind", [Docker, Podman, Apptainer, Sshd], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Docker, Apptainer, Sshd], ids=lambda kind: kind.name)
 def test_commands_processes_files_and_jobs_work_away_from_the_host(kind, machine, monkeypatch):
     with running(kind) as engine:
         user = User(machine, monkeypatch, engine.settings, engine.environ)

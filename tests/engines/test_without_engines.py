@@ -12,6 +12,7 @@ from tests.support.machine import REPO
 from tests.support.plugins import install_example
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "message"),
     [

@@ -81,6 +81,7 @@ def test_a_write_keeps_the_mode_and_goes_through_links(files, sandbox):
     assert (sandbox.work / "a -> b").is_symlink()
 
 
+@pytest.mark.slow
 def test_failures_name_their_cause(files, sandbox):
     (sandbox.work / "d").mkdir()
     (sandbox.work / "f").touch()

@@ -94,6 +94,7 @@ def test_kill_ends_the_whole_tree_and_nothing_else(jobs, sandbox):
     assert jobs.poll(other.id).running
 
 
+@pytest.mark.slow
 def test_kill_ends_a_loop_of_builtins_and_what_a_finished_job_left(jobs, sandbox):
     assert not jobs.kill(jobs.start("while :; do :; done").id).running
     job = jobs.wait(jobs.start("sleep 300 & echo $!").id, timeout=30)

@@ -77,6 +77,7 @@ def test_every_change_is_seen_by_the_next_call(either_watcher, sync, cache, copy
         assert contents(copy) == contents(cache)
 
 
+@pytest.mark.slow
 @only_live
 def test_thousands_of_files_go_in_one_batch_and_then_cost_nothing(sync, cache, copy, calls, monkeypatch):
     for number in range(2000):

@@ -121,6 +121,7 @@ def test_a_terminal_job_has_the_shells_state_and_a_real_editor(jobs, environment
     assert b"perl" not in jobs.read(job.id)
 
 
+@pytest.mark.slow
 @both_kinds
 def test_long_input_arrives_whole_on_a_terminal(jobs):
     lines = ["a" * 20_000, "é" * 3000, *map(str, range(2000)), "b" * 4095, "c" * 4096]
@@ -147,6 +148,7 @@ def test_a_wait_after_a_write_always_has_the_whole_answer(jobs):
         assert answer(jobs, job, f"{count}\n") == b"%d\r\n%b end\r\n> " % (count, b"." * count)
 
 
+@pytest.mark.slow
 @with_a_keeper
 @pytest.mark.parametrize(
     "wait",
@@ -237,6 +239,7 @@ def test_talking_starts_no_process(jobs, calls):
     assert jobs.resize(job.id, 10, 10).running and not calls
 
 
+@pytest.mark.slow
 @both_kinds
 def test_a_write_to_a_job_that_does_not_read_says_how_much_was_sent(jobs, monkeypatch):
     monkeypatch.setattr(keeper, "PATIENCE", 0.3)

@@ -13,6 +13,7 @@ def checks_of(capability):
     return [check.id for check in CHECKS if check.needs is capability and check.level == "required"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("capability", Capability)
 def test_a_backend_that_only_declares_a_capability_fails_a_required_check_of_it(capability):
     boasting = variant(Service, capabilities=frozenset({capability}), options=lambda self: ["--share-net"])

@@ -82,6 +82,7 @@ def test_a_backend_that_takes_turns_is_told_why_and_fails_no_level(make, remedy)
     assert remedy in outcome.detail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check_id", [name for name in BY_ID if name.startswith("parallel.")])
 @pytest.mark.parametrize("environment", [Host.environment, Duck], ids=["stream", "calls"])
 def test_a_true_declaration_is_checked_and_passes(environment, check_id):

@@ -52,6 +52,7 @@ def test_what_needs_the_vendors_help_is_reported_as_not_tried():
     assert [name for name, outcome in outcomes.items() if not outcome.not_tried] == ["plain.quotes"]
 
 
+@pytest.mark.slow
 def test_a_backend_that_needs_no_credential_is_not_blamed_for_taking_a_wrong_one():
     free = variant(Service, client=lambda self: Client(Service().scope.secret("KIT_TEST_TOKEN"), ""))
 

@@ -183,6 +183,7 @@ def test_the_hosts_own_loopback_is_reached_in_the_way_that_the_model_is_told(mac
             assert session.run(f"{prefix} {FETCH} http://{place}/hello").output == "hello\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("modes", [("none", "allowlist"), ("allowlist", "none")])
 def test_a_reload_between_none_and_allowlist_takes_effect(configure, server, modes):
     configure(network=modes[0], network_allow=ALLOW)

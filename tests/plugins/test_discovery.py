@@ -157,6 +157,7 @@ def test_an_install_that_was_seen_half_done_is_seen_whole_later(machine, catalog
     assert "BOX_TOKEN" in catalog().secret_keys()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("trusting_index")
 def test_a_second_process_needs_no_parser_and_survives_a_damaged_index(machine, catalog):
     install_plugin(machine, "box", provider_source("box"), described("box"))

@@ -40,6 +40,7 @@ def test_a_limit_that_it_cannot_enforce_is_reported(machine):
     assert "cannot enforce" in done.stderr
 
 
+@pytest.mark.slow
 def test_nothing_waits_for_the_foreground_command():
     require_bwrap()
     with open_session("acmebox") as session:

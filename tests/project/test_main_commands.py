@@ -22,6 +22,7 @@ def test_the_declared_floors_are_the_versions_under_test():
     assert floors == {(name, Version(version(name))) for name, _ in floors}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["", "run", "config set", "plugins", "plugins new", "setup", "serve"])
 def test_help_is_printed(machine, command):
     assert f"Usage: hermes {command}" in hermes(machine, *command.split(), "--help")
@@ -47,6 +48,7 @@ def test_files_are_copied(machine):
     assert (machine.work / "there").read_text() == "text"
 
 
+@pytest.mark.slow
 def test_settings_are_saved_and_shown(machine):
     hermes(machine, "setup", "--backend", "local", "--no-input")
     hermes(machine, "config", "set", "terminal.timeout", "77")

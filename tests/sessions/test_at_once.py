@@ -171,6 +171,7 @@ def test_a_callback_that_blocks_holds_up_neither_the_timeout_nor_a_close(machine
             assert running.result().exit_code == code
 
 
+@pytest.mark.slow
 def test_threads_that_start_the_first_jobs_together_find_them_all(pool):
     for _ in range(5):
         with open_session() as session:
@@ -197,6 +198,7 @@ def test_a_replacement_waits_for_the_running_command(machine, pool):
         assert running.result().output == "done\n" and "settings changed" in later.result().notices[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bare", [False, True])
 def test_a_close_in_the_middle_of_a_write_leaves_nothing(machine, pool, bare):
     box, (source, sink) = Box(machine, bare=bare), os.pipe()

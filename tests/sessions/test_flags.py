@@ -56,6 +56,7 @@ def test_a_container_starts_in_its_own_directory_not_one_of_the_hosts(machine, c
     assert result.notices == [f"The sandbox has no directory {cwd}, so commands start in {box.disks()[0]}."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bare", [False, True])
 def test_a_directory_that_looks_like_the_hosts_is_used_if_the_container_has_it(machine, bare):
     Box(machine, bare=bare, **FLAGS)
@@ -69,6 +70,7 @@ def test_a_directory_that_looks_like_the_hosts_is_used_if_the_container_has_it(m
         assert (result.output, result.notices) == (f"{project}\n", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bare", [False, True])
 @pytest.mark.parametrize("cwd", ["~/w", "w"])
 def test_the_home_and_relative_paths_are_the_sandboxs(machine, cwd, bare):

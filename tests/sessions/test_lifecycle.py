@@ -100,6 +100,7 @@ def test_prune_removes_what_a_crash_left_and_nothing_else(machine, start):
         assert done.returncode == 1 and why in done.stderr
 
 
+@pytest.mark.slow
 def test_prune_stops_a_persistent_sandbox_and_only_remove_destroys_it(machine, start):
     box = Box(machine)
     crashed, _ = start()

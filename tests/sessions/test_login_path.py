@@ -52,6 +52,7 @@ def test_when_it_is_set_the_login_path_is_used_and_nothing_else_of_the_files(acc
         assert session.run("mytool").exit_code == 0
 
 
+@pytest.mark.slow
 def test_otherwise_a_127_for_such_a_tool_points_to_the_setting(account):
     with open_session() as session:
         for result in (session.run("mytool"), session.exec(["mynode"]), session.run("env mynode")):
@@ -84,6 +85,7 @@ def test_a_bashrc_that_starts_another_shell_does_not_cost_the_path(machine):
         assert "/login:" in session.run("echo $PATH").output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["exit", "sleep 99"])
 def test_login_files_that_never_finish_are_reported_and_commands_run(machine, text):
     write(machine.user_home / ".profile", text)

@@ -23,6 +23,7 @@ def output_of(program):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", "box"])
 def test_a_forked_child_cannot_use_its_parents_session_or_disturb_it(machine, backend):
     box = Box(machine)
@@ -71,6 +72,7 @@ def test_a_forked_child_without_sessions_dies_of_a_term_as_it_would_without_us()
     assert output_of(program) == ["True"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["pool.close(); pool.join()", "pool.terminate()"])
 def test_a_workers_own_sessions_are_cleaned_up(machine, ending):
     box = Box(machine, "container_persistent: false", session_isolated_when_nonpersistent=True)

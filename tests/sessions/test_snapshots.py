@@ -266,6 +266,7 @@ s.snapshot()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["f = s.fork(); f.run(':')", HALF_SAVED], ids=["fork", "half saved"])
 def test_prune_removes_what_a_crash_left_but_no_snapshot_that_is_kept(machine, saved, stored, code):
     before = stored()

@@ -151,6 +151,7 @@ for number in range(10**6):
     assert not box.disks() and not list((machine.home / "terminal" / "sandboxes").glob("*/record.json"))
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_no_command_and_damages_no_stored_state(machine):
     require_bwrap()
     script = write(

@@ -132,6 +132,7 @@ def test_a_timeout_ends_the_whole_command_and_spares_earlier_jobs(shell, run, ma
     assert running(earlier) == spared
 
 
+@pytest.mark.slow
 def test_a_busy_loop_times_out(shell):
     assert shell.execute("while :; do :; done", 0.3)["timed_out"]
     assert not shell.execute("exit 124")["timed_out"]
@@ -194,6 +195,7 @@ def test_state_moves_to_another_environment_without_what_was_given(shell, run, k
     other.cleanup()
 
 
+@pytest.mark.slow
 def test_nothing_is_left_in_the_temporary_directory(kind, machine, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(machine.site))
     shell = make_environment(kind, machine)

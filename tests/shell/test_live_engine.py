@@ -105,6 +105,7 @@ def test_a_command_that_reads_no_input_can_still_time_out(shell):
     assert shell.execute("cat")["output"] == ""
 
 
+@pytest.mark.slow
 def test_many_commands_each_get_their_own_output(run):
     assert all(run(f"echo {number}") == (f"{number}\n", 0) for number in range(600))
 

@@ -104,6 +104,7 @@ def test_a_server_that_listens_only_on_ipv6_is_reached(expose):
         assert exchange(expose(server.port), b"echo\nhi") == b"hi"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["relayed"])
 def test_clients_beyond_the_limit_wait_and_are_all_served(expose, server, monkeypatch):
     monkeypatch.setattr(listener, "MAX_CONNECTIONS", 20)

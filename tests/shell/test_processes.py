@@ -124,6 +124,7 @@ def test_a_process_that_waits_for_its_turn_can_be_cancelled_and_never_runs(shell
     assert not (machine.work / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["direct", "relayed"])
 def test_a_process_that_neither_reads_nor_ends_holds_up_no_other(shell, pool):
     cancel = threading.Event()

@@ -26,6 +26,7 @@ def split(data, cuts):
     return [data[start:end] for start, end in zip([0, *points], [*points, len(data)], strict=True)]
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(st.tuples(outputs, payloads), max_size=5), st.lists(st.integers(0, 999), max_size=40))
 def test_frames_and_output_survive_any_bytes_and_any_splits(turns, cuts):

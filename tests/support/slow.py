@@ -1,7 +1,7 @@
 """Which tests `make test` leaves to `make test-all`.
 
 A test is `slow` if it repeats, on one more backend or shell, what a quick test shows, or if it takes more
-than a second or two. Mark such a test yourself, unless this module or `engines.use.marks` does it for you.
+than about a second. Mark such a test yourself, unless this module or `engines.use.marks` does it for you.
 """
 
 from collections import defaultdict
