@@ -1,5 +1,6 @@
 """A stream that a process on the host carries: a shell, or a vendor's command-line client."""
 
+import fcntl
 import os
 import select
 import signal
@@ -13,6 +14,7 @@ from hermes_sdk import _forks
 from hermes_sdk.shell.stream import StreamEnded
 
 READ_SIZE = 1 << 16
+_BULK, _WIDE_PIPE = 1 << 18, 1 << 20
 _STALL_SECONDS = 60
 _EXIT_SECONDS = 10
 
@@ -40,6 +42,9 @@ class ProcessStream:
             try:
                 rest = rest[os.write(descriptor := self._input, rest) :]
             except BlockingIOError:
+                if len(data) >= _BULK and hasattr(fcntl, "F_SETPIPE_SZ"):
+                    with suppress(OSError):  # only for bulk: a user's pipes share a limited amount of memory
+                        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _WIDE_PIPE)
                 writable = select.poll()
                 writable.register(descriptor, select.POLLOUT)
                 if not writable.poll(_STALL_SECONDS * 1000):
