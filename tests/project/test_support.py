@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support import warm
-from tests.support.machine import REPO, wait_until
+from tests.support.machine import REPO, wait_until, write
 from tests.support.plugins import directory_plugin
 from tests.support.processes import alive
 
@@ -42,21 +42,24 @@ def test_a_signal_reaches_a_command_that_was_started_warm(machine, number):
     wait_until(lambda: not alive(pid))
 
 
-def test_repeats_are_left_out_and_counted_but_every_test_keeps_a_case():
-    argv = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "--collect-only",
-        "-q",
-        "-m",
-        "not slow",
-        "-p",
-        "no:cacheprovider",
-    ]
-    done = subprocess.run([*argv, "tests/shell/test_ports.py"], cwd=REPO, capture_output=True, text=True)
+def test_repeats_are_left_out_and_counted_but_every_test_keeps_a_case(machine):
+    source = """
+        import pytest
+        @pytest.mark.parametrize("kind", ["stream_dash", "direct", "bare"])
+        def test_one(shell, kind): pass
+        @pytest.mark.parametrize("kind", ["stream_dash", "bare"])
+        def test_two(shell, kind): pass
+    """
+    write(machine.work / "test_a.py", source)
+    options = ["--collect-only", "-q", "-m", "not slow", "-p", "tests.support.slow", "-o", "markers=slow"]
 
-    *lines, summary, last = done.stdout.splitlines()
-    kept = {line.partition("::")[2].partition("[")[0] for line in lines if line}
-    assert len(kept) == (REPO / "tests/shell/test_ports.py").read_text().count("\ndef test_")
-    assert f"({last.split()[4]} deselected)" in summary and "make test-all" in last
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *options],
+        env={**os.environ, "PYTHONPATH": str(REPO)},
+        capture_output=True,
+        text=True,
+    )
+
+    lines = done.stdout.splitlines()
+    assert lines[:3] == ["test_a.py::test_one[direct]", "test_a.py::test_two[stream_dash]", ""]
+    assert lines[-1].startswith("Left to `make test-all`: 3 slow tests")
