@@ -317,3 +317,13 @@ def test_wrong_calls_are_refused_with_the_remedy(jobs):
     ]:
         with pytest.raises(InputError, match=words):
             call()
+
+
+@pytest.mark.slow
+@both_kinds
+def test_killing_a_job_whose_shell_ignores_term_does_not_run_its_unfinished_line(jobs, sandbox):
+    job = at_its_prompt(jobs, "trap '' TERM; sh", stdin=True)
+    answer(jobs, job, "touch ~/finished\ntouch ~/unfinished")
+    wait_until((sandbox.home / "finished").exists)
+    assert jobs.kill(job.id).killed
+    assert not (sandbox.home / "unfinished").exists()

@@ -69,7 +69,10 @@ def open_fifos(files: str) -> str:
 
 
 def with_fifo(environment: ShellEnvironment, means: Means, setup: str, size: Size | None, files: str) -> str:
-    """A subshell keeps the pipe open until a line comes on a second one."""
+    """A subshell keeps the pipe open until a line comes on a second one.
+
+    It outlasts TERM, because a shell runs its unfinished line when its pipe ends, even a refused one.
+    """
     shell = f'"${{BASH:-/bin/sh}}" -c {_NEW_SHELL} "${{0##*/}}"'
     if size:
         inside = (
@@ -80,7 +83,7 @@ def with_fifo(environment: ShellEnvironment, means: Means, setup: str, size: Siz
         shell = f"__hermes_login=${{SHELL-}} __hermes_shell=${{BASH:-/bin/sh}} {terminal}"
         setup = _RESTORE_SHELL + setup
     return (
-        f"\\exec 5>|{files}.in; ( \\command read -r _ <&4 ) & \\exec 5>&-; "
+        f"\\exec 5>|{files}.in; ( \\trap '' TERM; \\command read -r _ <&4 ) & \\exec 5>&-; "
         f"\\command printf %s {quote(setup)} | {shell} 3<&0 <&6 4<&- 6<&-; "
         '__hermes_status=$?; \\command echo >&4; \\exit "$__hermes_status"'
     )

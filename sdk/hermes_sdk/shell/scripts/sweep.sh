@@ -67,6 +67,8 @@ hermes_sweep() {
     hermes_alive || { hs_found=; break; }
     hermes_sleep $hs_pause || { sleep 1; break; }
   done
+  # A survivor must not see its input end as another dies: a shell would run its unfinished line.
+  [ -z "$hs_found" ] || kill -s STOP $hs_found
   kill -s KILL -- $hs_groups
   # Stopped first, so that nothing forks between being listed and being killed.
   for hs_pause in 1 2 3; do
