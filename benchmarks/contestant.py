@@ -76,7 +76,7 @@ class SweRex:
         self.loop.run_until_complete(self.runtime.create_session(request))
 
     def run(self, command):
-        action = self.action(command=command, check="silent")
+        action = self.action(command=command, check="silent", timeout=5)
         return self.loop.run_until_complete(self.runtime.run_in_session(action)).output
 
     def close(self):
@@ -110,9 +110,13 @@ class Trials:
         return [timed(lambda: checked(self.shell, command)) for _ in range(count)]
 
     def once(self, command):
-        """Gives the output too, for the caller to compare."""
+        """Gives the output too, for the caller to compare. A shell that fails is replaced."""
         began = time.perf_counter()
-        output = self.shell.run(command)
+        try:
+            output = self.shell.run(command)
+        except Exception as error:
+            self.shell = self.kind()
+            return [0, repr(error)]
         return [time.perf_counter() - began, output]
 
     def start(self, closing):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -49,51 +50,47 @@ def contestants(peers):
     pythons = {name: [sys.executable] for name in ("bash -c", "floor", "ours")}
     pythons |= {name: peer_python(name) for name in PEERS if peers}
     with scratch_machine() as machine, ExitStack() as stack:
-        # A version manager's shim for python3 would take longer than all the other commands together.
-        os.environ["PATH"] = "/usr/local/bin:/usr/bin:/bin"
-        yield (
-            machine,
-            {
-                name: stack.enter_context(contestant(name, python, machine))
-                for name, python in pythons.items()
-            },
-        )
+        # A version manager's shim for python3 would take longer than all the other commands together,
+        # and git would wait in its pager on a peer's terminal.
+        os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin", GIT_PAGER="cat")
+        field = {name: stack.enter_context(contestant(name, pythons[name], machine)) for name in pythons}
+        yield machine, field
+
+
+def time_each(commands, field):
+    """Each contestant's median for each command that it gets right. The slow peers sit out most rounds."""
+    samples = {name: {command: [] for command in commands} for name in field}
+    for number, command in product(range(MIX_ROUNDS), commands):
+        names = [name for name in field if command in samples[name] and (name not in PEERS or not number % 7)]
+        random.Random(f"{number}{command}").shuffle(names)
+        answers = {name: field[name]("once", command) for name in names}
+        for name, (seconds, output) in answers.items():
+            samples[name][command].append(seconds)
+            # `pwd` differs by right: only `bash -c` forgets its directory.
+            if output.split() != answers["bash -c"][1].split() and command != "pwd":
+                print(f"{name} answers {command!r} with {output[:100]!r}")
+                del samples[name][command]
+    return {name: {command: median(each[command]) for command in each} for name, each in samples.items()}
 
 
 def mix(peers=True):
-    """The contestants take turns on each command. The peers sit out most rounds, since they are slow."""
     with contestants(peers) as (machine, field):
-        commands = make_project(machine.root / "project")
-        samples = {command: {name: [] for name in field} for command in commands}
-        wrong = set()
-        for number in range(MIX_ROUNDS):
-            names = [name for name in field if name not in PEERS or number % 7 == 0]
-            for command in commands:
-                said = {}
-                for name in random.Random(f"{number}{command}").sample(names, len(names)):
-                    seconds, output = field[name]("once", command)
-                    samples[command][name].append(seconds)
-                    said[name] = output.split()
-                # `pwd` differs by right: only `bash -c` forgets its directory.
-                wrong |= {
-                    (name, command) for name in names if said[name] != said["bash -c"] and command != "pwd"
-                }
-    times = {command: {name: median(each[name]) for name in field} for command, each in samples.items()}
-    for name, command in sorted(wrong):
-        print(f"{name} printed something else for {command!r}")
-    if any(name == "ours" for name, _ in wrong):
+        project = machine.root / "project"
+        commands = make_project(project)
+        times = time_each(commands, field)
+    base, ours = times["bash -c"], times["ours"]
+    if len(ours) < len(commands):
         sys.exit("A wrong result has no speed.")
     search = next(command for command in commands if "grep -rn" in command)
-    show("`cd DIR && grep ... | head`", times[search], "bash -c", 0.8)
-    totals = {name: sum(each[name] for each in times.values()) for name in field}
-    show(f"the mix of {len(commands)} commands, in all", totals, "bash -c", 0.8)
-    ratios = sorted((each["ours"] / each["bash -c"], command) for command, each in times.items())
-    print(
-        f"    ours, command by command: median {median(ratio for ratio, _ in ratios):.2f}x, and the slowest:"
-    )
-    for ratio, command in ratios[:-6:-1]:
-        short = command.replace(str(machine.root / "project"), "DIR")[:70]
-        print(f"    {ratio:.2f}x  [target 1.1x: {'met' if ratio <= 1.1 else 'MISSED'}]  {short!r}")
+    seconds = {name: each[search] for name, each in times.items() if search in each}
+    show("`cd DIR && grep ... | head`", seconds, "bash -c", 0.8)
+    for name, each in list(times.items())[1:]:
+        totals = {"bash -c": sum(map(base.get, each)), name: sum(each.values())}
+        show(f"the mix, {len(each)} of {len(commands)} commands", totals, "bash -c", {"ours": 0.8}.get(name))
+    ratios = {command.replace(str(project), "DIR"): ours[command] / base[command] for command in commands}
+    print(f"ours, command by command: the median is {median(ratios.values()):.2f}x  [target: none over 1.1x]")
+    for command in sorted(ratios, key=ratios.get, reverse=True)[:5]:
+        print(f"    {ratios[command]:.2f}x {command[:80]!r}")
 
 
 def main(peers=True):
