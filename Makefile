@@ -75,7 +75,7 @@ bench: $(VENV)/ready
 
 soak: $(VENV)/ready
 	HERMES_TEST_SOAK=1 $(PYTEST) -n auto --timeout 3600 \
-		tests/shell/test_properties.py tests/sessions/test_sturdiness.py \
+		tests/shell/test_properties.py tests/shell/test_effects.py tests/sessions/test_sturdiness.py \
 		tests/sessions/test_mixed_use.py tests/config/test_durability.py
 
 interop: $(VENV)/ready
