@@ -9,9 +9,15 @@ from hermes_sdk.testing.sandbox import TrialSandbox
 from hermes_sdk.testing.trial import Trial
 
 
+def look_at_host(trial: Trial) -> tuple[str, str]:
+    """A command, and the text that it prints only where it reaches the host."""
+    canary = _plant(trial)
+    return f"cat {' '.join(_routes(canary))} 2>/dev/null", canary.read_text()
+
+
 def sees_host(trial: Trial, box: TrialSandbox | None = None) -> bool:
-    canary, box = _plant(trial), box or trial.sandbox()
-    return canary.read_text() in box.output(f"cat {' '.join(_routes(canary))} 2>/dev/null; true")
+    look, sign = look_at_host(trial)
+    return sign in (box or trial.sandbox()).output(f"{look}; true")
 
 
 def changes_host(trial: Trial) -> bool:

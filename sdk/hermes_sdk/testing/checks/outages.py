@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hermes_sdk.errors import FileError, SandboxGone
 from hermes_sdk.shell.oneshot.over_calls import NoReport
-from hermes_sdk.testing.canary import sees_host
+from hermes_sdk.testing.canary import look_at_host, sees_host
 from hermes_sdk.testing.check import Failure, Group, NotTried, Skip, describe, require
 from hermes_sdk.testing.sandbox import Result, summarize
 from hermes_sdk.testing.trial import Trial
@@ -57,13 +57,16 @@ def _remove_under_a_session(trial: Trial) -> _Removal:
     trial.require_removal()
     contained = trial.traits.is_container and not sees_host(trial)
     box = trial.started()
+    look, sign = look_at_host(trial)
     trial.remove(box.task_id)
     answers: list[Answer] = []
     for _ in range(_TRIES):
-        answers.append(attempt(lambda: box.run(_PROOF)))
+        # Both in one command: a service may take a moment to remove it, so the next could find it gone.
+        answers.append(attempt(lambda: box.run(f"{look}; {_PROOF}")))
         if _worked(answers[-1]) or isinstance(answers[-1], SandboxGone):
             break
-    return _Removal(answers, contained and _worked(answers[-1]) and sees_host(trial, box))
+    outputs = (answer["output"] for answer in answers if not isinstance(answer, Exception))
+    return _Removal(answers, contained and any(sign in output for output in outputs))
 
 
 @checks.add()
