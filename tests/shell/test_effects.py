@@ -112,10 +112,11 @@ def test_the_kept_state_is_always_what_a_whole_checkpoint_finds(shell, seed, mac
     generator.shuffle(commands)
     for command in PITFALLS + commands:
         shell.execute(command, cwd=str(machine.work) if "cd .." in command else None)
-        shell.execute(":")  # takes no checkpoint, but replaces a shell that has died
+        first = shell.execute("echo $$")  # takes no checkpoint, but replaces a shell that has died
         before = kept(shell)
-        shell.execute("eval :")
-        assert kept(shell) == before, command
+        second = shell.execute("eval echo $$")
+        after = kept(shell)
+        assert after == before, f"{command!r} {first} {second} {set(before[1]) ^ set(after[1])}"
 
 
 @pytest.mark.parametrize("kind", ["direct", "relayed"])
