@@ -182,6 +182,6 @@ def on_acmebox(machine, stack):
 
 
 def main():
-    for benchmark in (shell_state, cache_files, config, sessions, processes, files, jobs, ports, on_acmebox):
+    for benchmark in (shell_state, cache_files, config, processes, files, jobs, ports, on_acmebox, sessions):
         with scratch_machine() as machine, ExitStack() as stack:
             benchmark(machine, stack)
