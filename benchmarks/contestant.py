@@ -137,7 +137,7 @@ class Trials:
 
             everyone(1)
             elapsed = timed(lambda: everyone(count))
-        for shell in reversed(shells):  # closing one looks at every process that started after it
+        for shell in shells:
             shell.close()
         return [elapsed / (sessions * count)]
 

@@ -1,11 +1,12 @@
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hermes_sdk import FileError, InputError
 from hermes_sdk.jobs import Jobs
-from hermes_sdk.jobs.directory import LONGEST_LOG
+from hermes_sdk.jobs.directory import LONGEST_LOG, JobDirectory
 from tests.support.machine import wait_until
 from tests.support.processes import alive
 from tests.support.shells import syntax_error_code
@@ -127,6 +128,33 @@ def test_waiting_does_not_hold_the_shell(jobs, environment):
     environment.execute("touch go")
     waiter.join()
     assert jobs.poll(job.id).exit_code == 0
+
+
+@only_live
+def test_many_waits_for_one_job_keep_one_process_busy_and_all_see_its_end(jobs, sandbox, monkeypatch):
+    job = jobs.start("until [ -e go ]; do sleep 0.05; done; exit 3")
+    report, under_way, crowds, lookers = JobDirectory.report, [], [], set()
+
+    def counted(directory, processes):
+        if threading.get_ident() not in lookers:  # the first look of a wait is its own
+            lookers.add(threading.get_ident())
+            return report(directory, processes)
+        under_way.append(None)
+        crowds.append(len(under_way))
+        try:
+            return report(directory, processes)
+        finally:
+            under_way.pop()
+
+    monkeypatch.setattr(JobDirectory, "report", counted)
+    with ThreadPoolExecutor(10) as pool:
+        waits = [pool.submit(jobs.wait, job.id) for _ in range(10)]
+        try:
+            wait_until(lambda: len(crowds) >= 10)
+        finally:
+            (sandbox.work / "go").touch()
+    assert [wait.result().exit_code for wait in waits] == [3] * 10
+    assert max(crowds) == 1
 
 
 @only_live

@@ -66,6 +66,9 @@ class Job:
         self.written_at = self.read_to = 0
         """Where the output stood at the last write, and how far it has been read."""
         self.writing = threading.RLock()
+        self.polling = threading.Lock()
+        self.polled_at = 0.0
+        """When the last whole look at its files began, of those that waits took."""
         self.size = size
         self.sizes = [(0, size)]
         """Each size of its terminal that no screen has taken yet, with the offset from which it held."""
@@ -82,6 +85,10 @@ class Job:
     def look(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> Sight | None:
         """Asks whatever holds its input. None where only the job's files can tell."""
         return self._see(lambda line: line.look(until, offset, seconds))
+
+    def is_seen_live(self, until: Collection[str] = (), offset: int = 0, seconds: float = 0) -> bool:
+        """Looks, and says whether that makes a look at its files needless."""
+        return bool(self.look(until, offset, seconds) and (line := self.line) and line.is_live)
 
     def look_and_read(self, offset: int, limit: int) -> tuple[JobInfo, bytes]:
         """The job, and output that is no older than that. It is one round trip, unless there is much."""

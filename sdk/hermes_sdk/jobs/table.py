@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from hermes_sdk._waiting import Holding, Waiting, current_cancel, pause, raise_if_cancelled
@@ -24,7 +24,7 @@ _KEPT_BYTES = 1_000_000
 
 
 class _Table:
-    """No call waits for another."""
+    """No call waits for another, except that waits for one job share their looks at it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -184,9 +184,13 @@ class _Table:
         """`visit` runs each look at the sandbox."""
         job, seconds, deadline = condition.job, 0.01, condition.deadline
         longest = _LONGEST_PAUSE if condition.events == ["exit"] else _LONGEST_PAUSE / 5
+        last_look = 0.0
 
         def look() -> bool:
-            self._refresh([job], condition.events, condition.offset, max(0, deadline - time.monotonic()))
+            nonlocal last_look
+            if not job.is_seen_live(condition.events, condition.offset, max(0, deadline - time.monotonic())):
+                self._poll(job, last_look)
+            last_look = time.monotonic()
             return condition.is_met()
 
         with Waiting(current_cancel(), deadline), suppress(Cancelled):
@@ -214,12 +218,16 @@ class _Table:
             raise InputError(f"There is no job {id!r}.", hint=f"The jobs of this session: {known}.")
         return self._jobs[id]
 
-    def _refresh(
-        self, jobs: Iterable[Job], until: Sequence[str] = (), offset: int = 0, seconds: float = 0
-    ) -> None:
-        self._ask_files(
-            [job for job in jobs if not (job.look(until, offset, seconds) and job.line and job.line.is_live)]
-        )
+    def _refresh(self, jobs: Iterable[Job]) -> None:
+        self._ask_files([job for job in jobs if not job.is_seen_live()])
+
+    def _poll(self, job: Job, last_look: float) -> None:
+        """Each look is a process in the sandbox. So after its first, a wait takes another's if it can."""
+        with Holding(job.polling) if last_look else nullcontext():
+            if not last_look or job.polled_at <= last_look:
+                began = time.monotonic()
+                self._ask_files([job])
+                job.polled_at = began
 
     def _ask_files(self, jobs: Iterable[Job]) -> None:
         asked = {job.info.id: job for job in jobs if job.can_be_reported}

@@ -8,6 +8,7 @@ from hermes_sdk._waiting import POLL_SECONDS
 from hermes_sdk.shell.connection import Connection
 from hermes_sdk.shell.frames import Item
 from hermes_sdk.shell.live.pipes import DirectPipes
+from hermes_sdk.shell.live.relatives import possible_relatives, supervisors
 from hermes_sdk.shell.quoting import ascii_word
 from hermes_sdk.shell.request import STOP_SECONDS
 from hermes_sdk.shell.snippets import one_line, script, sweep_script
@@ -64,6 +65,7 @@ class Supervisor:
         if self.is_direct:
             self._connection.write(b"")
             self.await_worker()
+            supervisors.add(self._connection.pid)
 
     def await_worker(self) -> bool:
         """Waits for the end of a renewal. True when the worker is a new one."""
@@ -151,6 +153,12 @@ class Supervisor:
         self.pipe, self._turns = 3, 0
 
     def close(self, *, politely: bool) -> None:
+        pid, likely = self._connection.pid, b" "
         if self._pipes:
             self._pipes.close()
-        self._connection.close(b"q000000001." if politely else b"", STOP_SECONDS / 3)
+            likely += b" ".join(b"%d" % each for each in possible_relatives(pid))
+        try:
+            self._connection.close(_message(b"q", likely) if politely else b"", STOP_SECONDS / 3)
+        finally:
+            if self._pipes:
+                supervisors.discard(pid)

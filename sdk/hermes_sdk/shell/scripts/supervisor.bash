@@ -114,8 +114,6 @@ hs_stop() {
 # Ends the processes of this connection only: the host may have a newer one by now.
 hs_quit() {
   trap '' HUP TERM
-  # Only here: refused forks use up numbers uncounted, and a command that must be stopped may have had many.
-  local hs_few_since=${hs_forks-}
   [[ -z $hs_relay ]] || kill -KILL "$hs_relay"
   # shellcheck disable=SC2086
   hermes_sweep "$hs_mark" $hs_worker
@@ -136,14 +134,13 @@ hs_serve() {
   trap hs_quit HUP TERM
   hs_clock
   hs_read_stat $$ && hs_since=${hs_stat[19]}
-  ((hs_turns)) || hs_count_forks  # a host has hundreds of other processes
   hs_renew
   while :; do
     IFS= read -r -t 2 -N 1 hs_kind
     if (($? > 128)) && [[ -z $hs_kind ]] && hs_healthy; then continue; fi
     { [[ $hs_kind ]] && read -r -N 9 hs_size && [[ $hs_size != *[!0-9]* ]]; } || hs_quit
     ((10#$hs_size == 0)) || IFS= read -r -N "$hs_size" hs_body || hs_quit  # -N 0 has no limit in bash 4.4
-    # shellcheck disable=SC2086
+    # shellcheck disable=SC2086,SC2206
     case $hs_kind in
       r) printf %s "$hs_size$hs_body" >&5 ;;
       l) (exec >/proc/self/fd/5; hs_detach; printf %s "$hs_size$hs_body") & ;;
@@ -154,10 +151,11 @@ hs_serve() {
       f) hs_feed $hs_body ;;
       e) exec 9>&- ;;
       d) exec 8<&- 9>&- ;;
+      q) hs_likely=($hs_body); hs_quit ;;
       *) hs_quit ;;
     esac
   done
 }
 
-hs_keeper='' hs_worker='' hs_relay='' hs_since=0
+hs_keeper='' hs_worker='' hs_relay='' hs_since=0 hs_likely=()
 hs_serve

@@ -13,21 +13,16 @@ hs_read_stat() {
   [[ $line ]]
 }
 
-# Sets $hs_forks to how many processes and threads the machine has started.
-hs_count_forks() {
-  local LC_ALL=C text
-  read -r -N 1000000 text </proc/stat
-  [[ $text =~ processes\ ([0-9]+) ]] && hs_forks=${BASH_REMATCH[1]}
-}
-
-# Numbers rise until they wrap. So after few forks since $hs_few_since, ours lie between this shell's and the last.
+# $hs_likely is what live/relatives.py found a moment ago. All that started since has a higher number.
 hs_list() {
-  local LC_ALL=C pid first=0 last=0 pids=(/proc/[0-9]*)
+  local LC_ALL=C pid last pids=("${hs_likely[@]:1}")
   hs_table=''
-  [[ ${hs_few_since-} ]] && read -r last </proc/sys/kernel/ns_last_pid && hs_count_forks &&
-    ((last > $$ && hs_forks > hs_few_since && hs_forks - hs_few_since < 10000)) && first=$$
+  if [[ ${hs_likely-} ]] && read -r last </proc/sys/kernel/ns_last_pid && ((last >= hs_likely && last < hs_likely + 1000)); then
+    for ((pid = hs_likely + 1; pid <= last; pid++)); do [[ ! -e /proc/$pid ]] || pids+=("$pid"); done
+  else
+    pids=(/proc/[0-9]*)
+  fi
   for pid in "${pids[@]#/proc/}"; do
-    ((first && (pid <= first || pid > last))) && continue
     hs_read_stat "$pid" && ((hs_stat[19] >= hs_since)) && hs_table+=" $pid:${hs_stat[1]}"
   done
 }
