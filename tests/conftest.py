@@ -33,6 +33,12 @@ def new_process(machine, monkeypatch):
             del sys.modules[name]
 
 
+@pytest.fixture
+def short_grace(monkeypatch):
+    """For a test whose processes ignore TERM, and would only wait for the KILL."""
+    monkeypatch.setattr("hermes_sdk.shell.snippets.GRACE_SECONDS", 0.05)
+
+
 def pytest_configure(config):
     config.pluginmanager.register(slow)
     # `&` and `nohup` have us ignore signals, which the programs that tests signal would inherit.

@@ -85,6 +85,7 @@ def test_a_syntax_error_is_the_jobs_own_failure(jobs):
     assert jobs.read(job.id)
 
 
+@pytest.mark.usefixtures("short_grace")
 def test_kill_ends_the_whole_tree_and_nothing_else(jobs, sandbox):
     other = jobs.start("sleep 300")
     job, pids = start_tree(jobs, sandbox)
@@ -105,6 +106,7 @@ def test_kill_ends_a_loop_of_builtins_and_what_a_finished_job_left(jobs, sandbox
     wait_until(lambda: not alive(pid))
 
 
+@pytest.mark.usefixtures("short_grace")
 def test_close_ends_every_job_and_removes_its_files(jobs, sandbox):
     _, pids = start_tree(jobs, sandbox)
     jobs.close()

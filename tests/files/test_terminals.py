@@ -262,6 +262,7 @@ def test_ctrl_c_overtakes_input_that_nobody_reads(jobs):
 @pytest.mark.slow
 @both_kinds
 @pytest.mark.parametrize("kind_of_input", ["tty", "stdin"])
+@pytest.mark.usefixtures("short_grace")
 def test_closing_leaves_no_process_and_no_file(jobs, sandbox, kind_of_input):
     sleep = unique_sleep()
     job = jobs.start(f"trap '' HUP TERM; {sleep} & cat", **{kind_of_input: True})
@@ -321,6 +322,7 @@ def test_wrong_calls_are_refused_with_the_remedy(jobs):
 
 @pytest.mark.slow
 @both_kinds
+@pytest.mark.usefixtures("short_grace")
 def test_killing_a_job_whose_shell_ignores_term_does_not_run_its_unfinished_line(jobs, sandbox):
     job = at_its_prompt(jobs, "trap '' TERM; sh", stdin=True)
     answer(jobs, job, "touch ~/finished\ntouch ~/unfinished")

@@ -117,6 +117,7 @@ def test_a_finished_command_leaves_no_background_process(shell, run):
     assert not shell.has_background_processes()
 
 
+@pytest.mark.usefixtures("short_grace")
 def test_a_timeout_ends_the_whole_command_and_spares_earlier_jobs(shell, run, machine):
     earlier, sleep = unique_sleep(), unique_sleep()
     run(f"export KEPT=yes; {earlier} & (while :; do {earlier}; done) >/dev/null 2>&1 &")
@@ -130,6 +131,17 @@ def test_a_timeout_ends_the_whole_command_and_spares_earlier_jobs(shell, run, ma
     assert run("echo $KEPT") == ("yes\n", 0)
     assert not running(sleep) and not (machine.work / "after").exists()
     assert running(earlier) == spared
+
+
+@pytest.mark.slow
+def test_a_stopped_command_may_tidy_up_for_as_long_as_the_grace_lasts(shell, machine, monkeypatch):
+    monkeypatch.setattr("hermes_sdk.shell.snippets.GRACE_SECONDS", 8)
+    handler = "sleep 1.5; >tidied; exit"  # longer than the usual grace
+    (machine.work / "program").write_text(f"trap '{handler}' TERM; >ready; while :; do sleep 0.1; done")
+    cancel = threading.Event()
+    threading.Thread(target=lambda: (wait_until((machine.work / "ready").exists), cancel.set())).start()
+    assert shell.execute("sh program", cancel=cancel)["cancelled"]
+    assert (machine.work / "tidied").exists()
 
 
 @pytest.mark.slow

@@ -70,6 +70,7 @@ def test_a_process_starts_with_the_shells_directory_and_exports_and_changes_neit
 
 
 @every_kind
+@pytest.mark.usefixtures("short_grace")
 def test_a_timeout_ends_the_whole_tree_and_keeps_what_was_printed(shell, machine):
     script = "echo out; echo err >&2; trap '' TERM; (setsid sleep 60 & echo $! >orphan); sleep 60"
     done = process(shell, script, 1.5)

@@ -3,9 +3,8 @@
 import hashlib
 import zlib
 
-DEFINE_CHECKSUM = 'checksum() { if command -v cksum >/dev/null; then cksum "$@"; else md5sum "$@"; fi; }\n'
-# Sets `program` to the one that `checksum` would run.
 FIND_PROGRAM = "program=cksum; command -v cksum >/dev/null || program=md5sum\n"
+DEFINE_CHECKSUM = FIND_PROGRAM + 'checksum() { $program "$@"; }\n'
 
 # zlib has the same polynomial with the bits in the opposite order.
 _REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))

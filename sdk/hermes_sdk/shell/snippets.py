@@ -9,6 +9,8 @@ from hermes_sdk.shell.quoting import quote_path
 
 _COMMENT_OR_INDENT = re.compile(r"^[ \t]*(?:#.*\n|\n)?", re.MULTILINE)
 _DEEP = "/".join(["gone"] * 12)
+GRACE_SECONDS = 1.0
+"""About how long a process has between TERM and KILL. A connection keeps the value that it began with."""
 TOOLS_PATH = "PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin; export PATH\n"
 
 
@@ -24,7 +26,10 @@ def one_line(name: str) -> str:
 
 def sweep_script() -> str:
     """Defines `hermes_sweep ID [PID...]`, which ends those processes and their descendants."""
-    return script("sweep.sh")
+    rising = (0.001, 0.002, 0.01, 0.04, 0.1, 0.15, 0.2)  # most processes end at once
+    pauses = [pause for pause in rising if 3 * pause <= GRACE_SECONDS]
+    pauses += [0.25] * round((GRACE_SECONDS - sum(pauses)) / 0.25)
+    return f"hs_pauses='{' '.join(map(str, pauses))}'\n{script('sweep.sh')}"
 
 
 def sweep_as(user: str, mark: str) -> str:

@@ -38,6 +38,8 @@ _ASSIGNING_FORMAT = re.compile(r"%[^a-zA-Z%\\]*+[hjlLtz]*+n")
 _ASSIGNING_TEST = re.compile(r"=~|\s-(?:eq|ne|lt|le|gt|ge|v)\s")
 _SETS_AN_OPTION = re.compile(r"BASH\w*|GLOBIGNORE|IGNOREEOF|ignoreeof|POSIX\w+")
 _COMMON_OPTIONS = re.compile(r"(?:[-+](?:[eux]++ |[eux]*+o (?:pipefail|errexit|nounset|xtrace) ))+")
+_ANY_NAME = "OLDPWD"
+"""With any list, the worker also compares its options, and sends everything if they have changed."""
 _KEYWORDS = frozenset("! { } if then elif else fi while until do done".split())  # noqa: SIM905
 
 
@@ -183,7 +185,7 @@ def _variables_set_by(program: str, arguments: list[str]) -> list[str]:
         case "break" | "continue" | "exit":  # a shell that exits sends a whole checkpoint by itself
             return []
         case "set" if _COMMON_OPTIONS.fullmatch(" ".join(arguments) + " "):
-            return ["OLDPWD"]  # any name will do: the worker sends everything if its options have changed
+            return [_ANY_NAME]
         case "command" if first == "-v":
             return []
     if program in STATEFUL_WORDS:

@@ -23,9 +23,9 @@ _SHORT_MESSAGE = 32_000
 
 
 @cache
-def _program() -> bytes:
+def _program(sweep: str) -> bytes:
     loop, driver = ascii_word(one_line("loop.bash")), ascii_word(script("worker.bash"))
-    code = (sweep_script() + script("sweep.bash") + script("supervisor.bash")).encode()
+    code = (sweep + script("sweep.bash") + script("supervisor.bash")).encode()
     return b"hs_loop=%b hs_driver=%b\n%b" % (loop, driver, code)
 
 
@@ -57,7 +57,8 @@ class Supervisor:
     def start(self, earlier_mark: str) -> None:
         """Its program travels with the first request. `earlier_mark` is that of the supervisor before it."""
         turns, decode = 0 if self._pipes else _RELAY_TURNS, "base64 -d" if self._text_only else "cat"
-        program = f"hs_mark={self.mark} hs_turns={turns} hs_decode='{decode}' ".encode() + _program()
+        program = f"hs_mark={self.mark} hs_turns={turns} hs_decode='{decode}' ".encode()
+        program += _program(sweep_script())
         # bash reads a script from a pipe byte by byte, and `read -N` in blocks.
         self._connection.hold(b'IFS= read -r -N %d hs_code; eval "$hs_code"\n%b' % (len(program), program))
         if earlier_mark:  # a supervisor that was killed could not end its command

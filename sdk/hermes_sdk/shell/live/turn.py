@@ -47,7 +47,7 @@ class Turn:
         self._state: list[bytes] | None = None
         self._state_size = b""
         self._newest_job = b""
-        self._free = False
+        self._free = self._reads_a_file = False
         self._feeder: Feeder | None = None
         self._set_up_by = 0.0
         """While a set-up runs, when it must have ended. The command's own time starts after it."""
@@ -56,15 +56,16 @@ class Turn:
 
     def play(self, code: bytes, *, sets_up: bool) -> None:
         supervisor, request, stdin = self._supervisor, self._request, self._request.stdin
-        in_memory, whole = False, None
-        if isinstance(stdin, str | bytes | bytearray):
-            in_memory = True
-            whole = b"".join(request.input_pieces(_SMALL_INPUT)) if len(stdin) <= _SMALL_INPUT else None
+        whole = None
+        if not isinstance(stdin, str | bytes | bytearray):
+            self._reads_a_file = stdin is not None
+        elif len(stdin) <= _SMALL_INPUT:
+            whole = b"".join(request.input_pieces(_SMALL_INPUT))
         request.start_clock()
         supervisor.request(code, with_input=stdin is not None, whole_input=whole)
         self._set_up_by = time.monotonic() + 2 * STOP_SECONDS if sets_up else 0
         try:
-            if in_memory and whole is None:
+            if stdin is not None and whole is None and not self._reads_a_file:
                 self._feeder = Feeder(supervisor, request, self._id)
             self._follow()
         except KeyboardInterrupt as interrupt:
@@ -117,7 +118,7 @@ class Turn:
                 self._set_up_by = 0
                 self._request.start_clock()
             # A file is not read earlier: a command that never began is sent again, and needs all its input.
-            if not isinstance(self._request.stdin, str | bytes | bytearray | None):
+            if self._reads_a_file:
                 self._feeder = Feeder(self._supervisor, self._request, self._id)
         elif kind == b"D":
             status, gone, self.directory = payload.split(b" ", 2)

@@ -137,8 +137,10 @@ class CallRunner:
         return outcome
 
     def _stop(self, command_id: str, call: Task[Answer]) -> bool:
-        Task(lambda: self._ask(command_id, f"hermes_stop {command_id}"), "stop")
-        return call.finished.wait(_GRACE_SECONDS)
+        stop = Task(lambda: self._ask(command_id, f"hermes_stop {command_id}"), "stop")
+        if stopped := call.finished.wait(_GRACE_SECONDS):
+            stop.finished.wait(_GRACE_SECONDS)  # the call ends with its shell, whose children may take longer
+        return stopped
 
     def _read_report(self, command_id: str, request: Request, output: bytes, code: int) -> Outcome:
         found = re.search(rb"%b (\w+) -(\w*) (\d+) (\d+)" % self._tag.encode(), output)

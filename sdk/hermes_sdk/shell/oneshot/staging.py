@@ -2,7 +2,6 @@
 
 import binascii
 from collections.abc import Iterator
-from functools import cache
 from shlex import quote
 
 from hermes_sdk.errors import FileError
@@ -16,7 +15,6 @@ LASTING_FILES = (
 )
 
 
-@cache
 def library(transport: str) -> str:
     shell = quote(one_line("command.sh"))
     return f"hs_command_shell={shell}\n{sweep_script()}{script('oneshot.sh')}{script(transport)}"

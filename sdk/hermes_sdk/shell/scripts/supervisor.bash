@@ -115,6 +115,7 @@ hs_stop() {
 hs_quit() {
   trap '' HUP TERM
   [[ -z $hs_relay ]] || kill -KILL "$hs_relay"
+  [[ -z $hs_keeper ]] || exec 19<&7  # the sweep's pause then ends as soon as the worker has
   # shellcheck disable=SC2086
   hermes_sweep "$hs_mark" $hs_worker
   [[ -z $hs_keeper ]] || kill -KILL "$hs_keeper"

@@ -49,5 +49,5 @@ hermes_alive() {
   return 1
 }
 
-# Nothing is ever written to descriptor 19.
+# Nothing is written to descriptor 19, unless the pause should end early.
 hermes_sleep() { read -r -t "$1" -u 19 _ || (($? > 128)); }

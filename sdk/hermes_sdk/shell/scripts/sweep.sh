@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2086
+# shellcheck shell=sh disable=SC2086,SC2154
 # Ends a set of processes from inside the sandbox: killing a client would leave them running.
 
 # Lists files of NUL-separated text. One busybox grep needs -z for that, and another does not know it.
@@ -53,7 +53,7 @@ hermes_alive() {
   [ $# != 0 ] && { [ ! -r /proc/self/status ] || grep -qs '^State:.[^ZX]' "$@"; }
 }
 
-# hermes_sweep ID [PID...]: TERM, about a second of grace, then KILL. A PID's process group goes too.
+# hermes_sweep ID [PID...]: TERM, the grace of $hs_pauses, then KILL. A PID's process group goes too.
 hermes_sweep() {
   hs_id=$1 hs_found='' hs_groups=''
   shift
@@ -63,7 +63,7 @@ hermes_sweep() {
   done
   hermes_find || return 0
   for hs_signal in TERM CONT; do kill -s $hs_signal -- $hs_found $hs_groups; done
-  for hs_pause in 0.001 0.002 0.01 0.04 0.1 0.15 0.2 0.25 0.25; do
+  for hs_pause in $hs_pauses; do
     hermes_alive || { hs_found=; break; }
     hermes_sleep $hs_pause || { sleep 1; break; }
   done
