@@ -74,9 +74,9 @@ bench: $(VENV)/ready
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: $(VENV)/ready
-	HERMES_TEST_SOAK=1 $(PYTEST) -n auto --timeout 3600 \
-		tests/shell/test_properties.py tests/shell/test_effects.py tests/sessions/test_sturdiness.py \
-		tests/sessions/test_mixed_use.py tests/config/test_durability.py
+	HERMES_TEST_SOAK=1 $(PYTEST) -n auto --dist worksteal --timeout 3600 \
+		tests/sessions/test_sturdiness.py tests/sessions/test_mixed_use.py tests/config/test_durability.py \
+		tests/shell/test_properties.py tests/shell/test_effects.py $(ARGS)
 
 interop: $(VENV)/ready
 	$(if $(REQUIREMENT),,$(error Name the agent to install: make interop REQUIREMENT=...))

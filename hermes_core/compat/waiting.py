@@ -5,12 +5,14 @@ import select
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hermes_core.compat.modules.tools.environments.base_output import ProcessHandle
 from hermes_sdk import ConnectionLost, HermesError
 from hermes_sdk._waiting import Task
 from hermes_sdk.shell.quoting import to_bytes, to_text
+
+if TYPE_CHECKING:  # importing its package imports this module
+    from hermes_core.compat.modules.tools.environments.base_output import ProcessHandle
 
 LINGER_SECONDS = 0.1
 """How long to wait for output once the command has ended. A background job may keep the pipe open."""
@@ -23,7 +25,7 @@ def within(seconds: float, call: Callable[[], dict[str, Any]]) -> dict[str, Any]
 
 
 def collect(
-    process: ProcessHandle, timeout: float, kill: Callable[[ProcessHandle], object], limit: int | None
+    process: "ProcessHandle", timeout: float, kill: "Callable[[ProcessHandle], object]", limit: int | None
 ) -> dict[str, Any]:
     """With a `limit`, keeps the head and the tail of the output."""
     reader = _Reader(process.stdout, limit)

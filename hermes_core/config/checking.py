@@ -22,6 +22,7 @@ from hermes_sdk import ConfigError
 from hermes_sdk._kinds import MAPPING, VARIABLE_NAME, Kind, natural
 from hermes_sdk._text import MAX_CHARACTERS, MAX_DEPTH
 
+OVERLAY = "launch overlay"
 _ENOUGH_PROBLEMS = 200  # looking for the intended key is slow, and nobody reads more
 
 
@@ -162,5 +163,6 @@ class TreeBuilder:
             level, hint = "warning" if self.given else "note", "`hermes config` lists the settings."
         else:
             return
-        message = f"{origin}: {key} is not a setting, so it has no effect."
+        unless = " unless a plugin reads it" if origin.layer == OVERLAY and not meant else ""
+        message = f"{origin}: {key} is not a setting, so it has no effect{unless}."
         self.problems.append(Problem(level, message, hint, unknown=path))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from pathlib import Path
 
+from hermes_core.config.checking import OVERLAY
 from hermes_core.config.keys import DENY_LISTS, split_key
 from hermes_core.config.launch import Launch
 from hermes_core.config.layers import (
@@ -60,7 +61,7 @@ def examine(launch: Launch, *, again: bool = False) -> Scope:
     shell = {name: Variable(value, "shell") for name, value in launch.environ.items()}
     variables = {**shell, **env.variables, **managed.env.variables}
 
-    overlay = given_layer("launch overlay", launch.overlay)
+    overlay = given_layer(OVERLAY, launch.overlay)
     if isinstance(launch.backend, str) and not launch.backend.strip():  # as from `--backend "$UNSET"`
         raise ConfigError("The backend's name is empty.", hint="Name one, or leave out --backend.")
     choices = explicit_layer(launch.settings), given_layer("--backend", {"terminal.backend": launch.backend})

@@ -210,6 +210,16 @@ def test_a_plugins_own_terminal_key_can_be_chosen_for_one_session(machine):
         open_session("box", settings={"terminal.crate.cap": 5})
 
 
+def test_the_overlay_does_not_call_a_plugins_own_terminal_key_idle(machine):
+    agent_plugin(
+        machine, provider=OWN_KEYS + "\n    env_description = property(lambda self: str(self.own()))"
+    )
+    warnings = []
+    with open_session("box", overlay={"terminal.box_container": "given"}, notify=warnings.append) as session:
+        assert "{'box_container': 'given'}" in session.prompt_hints()
+    assert "no effect unless a plugin reads it" in warnings[0]
+
+
 def test_the_agents_spelling_of_setup_works(machine):
     agent_plugin(machine)
     assert machine.hermes("setup", "terminal", "--backend", "box", "--non-interactive").returncode == 0
