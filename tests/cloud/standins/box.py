@@ -88,6 +88,8 @@ class Box:
         self.deadline = None
         self.processes = {}
         self._bwrap = None
+        self._booting = False
+        self._settled = asyncio.Lock()  # Held by a boot or a halt, which a second client may not overtake.
         for path in ("root", "tmp", "etc", "var/tmp"):
             (self.root / path).mkdir(parents=True)
         for path in ("bin", "sbin", "lib", "lib64"):
@@ -97,10 +99,21 @@ class Box:
 
     @property
     def running(self):
+        return self._booting or self._is_up()
+
+    def _is_up(self):
         return self._bwrap is not None and self._bwrap.returncode is None
 
     async def boot(self, entry=None):
         """The sandbox runs until it is halted, or until `entry` exits."""
+        self._booting = True
+        try:
+            async with self._settled:
+                await self._start(entry)
+        finally:
+            self._booting = False
+
+    async def _start(self, entry):
         wait = ["sh", "-c", "read -r never"]
         announce = ["sh", "-c", 'echo ready; exec "$@" >/dev/null', "sh"]
         self._bwrap = await asyncio.create_subprocess_exec(
@@ -120,8 +133,10 @@ class Box:
         self._init = json.loads(status)["child-pid"]
 
     async def spawn(self, argv, *, stdin=True):
+        async with self._settled:
+            init = self._init
         child = await asyncio.create_subprocess_exec(
-            *("nsenter", "-t", str(self._init), "-m", "-p", "-n", "-i", "-u", "-r", "-w"),
+            *("nsenter", "-t", str(init), "-m", "-p", "-n", "-i", "-u", "-r", "-w"),
             *("setpriv", "--bounding-set=-all", "--inh-caps=-all", "--no-new-privs", "setsid", *argv),
             env=ENVIRONMENT,
             stdin=PIPE if stdin else DEVNULL,
@@ -133,12 +148,13 @@ class Box:
         return process
 
     async def halt(self):
-        if self.running:
-            with suppress(ProcessLookupError):
-                os.kill(self._init, signal.SIGKILL)
-            await self._bwrap.wait()
-        self.deadline = None
-        self.processes = {}
+        async with self._settled:
+            if self._is_up():
+                with suppress(ProcessLookupError):
+                    os.kill(self._init, signal.SIGKILL)
+                await self._bwrap.wait()
+            self.deadline = None
+            self.processes = {}
 
     def erase(self):
         shutil.rmtree(self.root, ignore_errors=True)
