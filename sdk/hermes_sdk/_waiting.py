@@ -14,6 +14,13 @@ T = TypeVar("T", covariant=True)
 
 POLL_SECONDS = 0.05
 """How often a wait looks at the clock and the cancel flag."""
+_MOST_LOOKS = 5000
+"""Per second, if every thread were waiting."""
+
+
+def poll_seconds() -> float:
+    """For a wait that its event ends at once. Thousands of threads would leave no time for work otherwise."""
+    return max(POLL_SECONDS, threading.active_count() / _MOST_LOOKS)
 
 
 class Cancel(threading.Event):
@@ -74,7 +81,7 @@ def raise_if_cancelled() -> None:
 
 def wait_for(happens_within: Callable[[float], object]) -> None:
     """Repeats a wait that takes a time limit and says whether it succeeded."""
-    while not happens_within(POLL_SECONDS):
+    while not happens_within(poll_seconds()):
         raise_if_cancelled()
         if time.monotonic() > _patience.deadline:
             raise Cancelled("The sandbox was busy until the time was up.")

@@ -10,7 +10,16 @@ from hermes_core.sessions.backend import Notify
 from hermes_core.sessions.planning.plan import Plan
 from hermes_core.sessions.sandboxes.sandbox import OpenSandbox
 from hermes_sdk import BackendError, Cancelled, HermesError, SandboxGone, ShellState
-from hermes_sdk._waiting import POLL_SECONDS, Cancel, Holding, Task, Waiting, current_cancel, pause
+from hermes_sdk._waiting import (
+    POLL_SECONDS,
+    Cancel,
+    Holding,
+    Task,
+    Waiting,
+    current_cancel,
+    pause,
+    poll_seconds,
+)
 from hermes_sdk.runtime.streams import MAY_HAVE_RUN
 
 if TYPE_CHECKING:
@@ -22,7 +31,7 @@ _REPLACED = "The settings changed, so the sandbox was recreated. Its jobs have e
 _FRESH_LOST = "This session's fresh sandbox is gone, with its files and jobs."
 _PATIENCE_AFTER_CTRL_C = 3
 TICK_SECONDS = 0.25
-"""How often a session that has a sandbox looks for new pins."""
+"""How often a session that has a sandbox looks for new pins. It slows down as all waits do."""
 
 
 def session_closed() -> BackendError:
@@ -243,7 +252,7 @@ class Lifecycle:
     def _keep(self, creation: Task[OpenSandbox | None]) -> None:
         with Waiting(self._closing):
             sandbox = None if creation.error else creation.result()
-            while sandbox and not sandbox.ended.wait(TICK_SECONDS):
+            while sandbox and not sandbox.ended.wait(TICK_SECONDS * poll_seconds() / POLL_SECONDS):
                 with suppress(HermesError):  # the next call raises it
                     self.on_tick()
                 try:

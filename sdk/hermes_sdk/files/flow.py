@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
-from hermes_sdk._waiting import POLL_SECONDS, Task, cancel_of
+from hermes_sdk._waiting import Task, cancel_of, poll_seconds
 from hermes_sdk.environment import ShellEnvironment
 from hermes_sdk.files.remote import output_of, script_request
 from hermes_sdk.shell.capture import Capture
@@ -95,7 +95,7 @@ class Flow:
                 self._request.start_clock()
             if self._request.cancel.is_set():
                 self._closed = True
-            if self._changed.wait_for(lambda: self._closed or ready(), POLL_SECONDS):
+            if self._changed.wait_for(lambda: self._closed or ready(), poll_seconds()):
                 return
 
     def _close(self) -> None:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from shlex import quote
 from typing import NamedTuple
 
-from hermes_sdk._waiting import POLL_SECONDS, pause, raise_if_cancelled
+from hermes_sdk._waiting import pause, poll_seconds, raise_if_cancelled
 from hermes_sdk.environment import ShellEnvironment, runtime_of
 from hermes_sdk.errors import ConnectionLost
 from hermes_sdk.files.remote import run_script
@@ -151,7 +151,7 @@ class KeeperLine:
                             may_have_run=True,
                             hint="It may have been stopped. Kill the job.",
                         )
-                    reply += link.receive(POLL_SECONDS)
+                    reply += link.receive(poll_seconds())
                 with self._lock:
                     if not self._ended and len(self._idle) < _IDLE_LINKS:
                         self._idle.append(link)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from shlex import quote
 
-from hermes_sdk._waiting import POLL_SECONDS, Task
+from hermes_sdk._waiting import POLL_SECONDS, Task, poll_seconds
 from hermes_sdk.errors import QuotaError
 from hermes_sdk.processes.multiplexer import PIECE, Child, Multiplexer
 from hermes_sdk.shell.frames import new_command_id
@@ -80,7 +80,7 @@ class _Process:
                 self.stop()
                 self._await_exit()
             else:
-                self._receive(POLL_SECONDS)
+                self._receive(poll_seconds())
         deadline = time.monotonic() + _RELEASE_SECONDS
         while not self._output_ended and (left := deadline - time.monotonic()) > 0:
             self._receive(left)
@@ -100,7 +100,7 @@ class _Process:
     def _await_exit(self) -> None:
         deadline = time.monotonic() + STOP_SECONDS / 3
         while self._outcome.status is None and time.monotonic() < deadline:
-            self._receive(POLL_SECONDS)
+            self._receive(poll_seconds())
         if self._outcome.status is None:
             self._outcome.status = 0
             self._outcome.notices.append("The process could not be stopped. It may still be running.")

@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from shlex import quote
 
-from hermes_sdk._waiting import Task
+from hermes_sdk._waiting import Task, poll_seconds
 from hermes_sdk.errors import QuotaError
 from hermes_sdk.shell.connection import Connection, no_room_for_processes
 from hermes_sdk.shell.frames import Item
@@ -131,7 +131,7 @@ class Multiplexer:
         data = b""
         try:
             while not self.end:
-                data = self._dispatch(data + self._connection.channel.receive(0.25))
+                data = self._dispatch(data + self._connection.channel.receive(5 * poll_seconds()))
         except Exception as error:
             self._fail(error if isinstance(error, StreamEnded) else StreamEnded(str(error)))
 

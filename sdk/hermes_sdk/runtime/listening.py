@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from hermes_sdk._waiting import POLL_SECONDS, Task
+from hermes_sdk._waiting import Task, poll_seconds
 from hermes_sdk.shell.request import Outcome, Request
 
 _BACKLOG = 1 << 20
@@ -41,7 +41,7 @@ class Listening:
     def _keep(self, piece: bytes) -> None:
         with self._changed:
             while self._size > _BACKLOG and not self._request.reason_to_stop():
-                self._changed.wait(POLL_SECONDS)
+                self._changed.wait(poll_seconds())
             if self._missed or self._size > _LAST_WORDS:
                 self._missed += len(piece)
             elif piece:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from hermes_sdk._waiting import POLL_SECONDS, raise_if_cancelled
+from hermes_sdk._waiting import poll_seconds, raise_if_cancelled
 from hermes_sdk.errors import BackendUnavailable
 from hermes_sdk.host import no_room_for_processes as no_room_for_processes
 from hermes_sdk.shell.frames import OUTPUT, FrameReader, Item, random_tag
@@ -44,7 +44,7 @@ class Connection:
             if time.monotonic() > deadline:
                 raise StreamEnded(f"no answer within {_CONNECT_SECONDS} s")
             try:
-                items = self.receive(POLL_SECONDS)
+                items = self.receive(poll_seconds())
             except StreamEnded as ended:  # `docker exec` says on stdout why it could not start
                 ended.detail = ended.detail or said.decode("utf-8", "replace").strip()
                 raise
@@ -84,7 +84,7 @@ class Connection:
         """All that arrives. The caller stops early, or the sandbox counts as lost."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            yield from self.receive(POLL_SECONDS)
+            yield from self.receive(poll_seconds())
         raise StreamEnded(f"no answer within {seconds:g} s")
 
     def expect(self, kinds: bytes, seconds: float) -> Item:

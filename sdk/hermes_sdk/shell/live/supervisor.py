@@ -4,7 +4,7 @@ import binascii
 import time
 from functools import cache
 
-from hermes_sdk._waiting import POLL_SECONDS
+from hermes_sdk._waiting import poll_seconds
 from hermes_sdk.shell.connection import Connection
 from hermes_sdk.shell.frames import Item
 from hermes_sdk.shell.live.pipes import DirectPipes
@@ -74,7 +74,7 @@ class Supervisor:
         while self.renewing:
             if time.monotonic() > deadline:
                 raise StreamEnded("the shell did not start")
-            self._follow_renewal(POLL_SECONDS)
+            self._follow_renewal(poll_seconds())
         return bool(self._fresh)
 
     def catch_up(self) -> None:

@@ -2,7 +2,7 @@
 
 import time
 
-from hermes_sdk._waiting import POLL_SECONDS
+from hermes_sdk._waiting import poll_seconds
 from hermes_sdk.shell.frames import OUTPUT
 from hermes_sdk.shell.live.feeder import Feeder
 from hermes_sdk.shell.live.remains import MENDED
@@ -83,7 +83,7 @@ class Turn:
             supervisor.renew()
 
     def _follow(self) -> None:
-        receive, timeout = self._supervisor.receive, min(POLL_SECONDS, self._request.timeout)
+        receive, timeout = self._supervisor.receive, min(poll_seconds(), self._request.timeout)
         while True:
             items = receive(timeout)
             for kind, payload in items:

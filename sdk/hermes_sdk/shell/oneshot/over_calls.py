@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from hermes_sdk._waiting import POLL_SECONDS, Task, Waiting
+from hermes_sdk._waiting import Task, Waiting, poll_seconds
 from hermes_sdk.errors import BackendError, ConnectionLost
 from hermes_sdk.shell.capture import Capture
 from hermes_sdk.shell.frames import new_command_id, random_tag
@@ -48,7 +48,7 @@ class NoReport(BackendError):
 def ends_unless_cancelled(call: Task[object], seconds: float, request: Request) -> bool:
     """Waits for a vendor's blocking call, which was given `seconds`."""
     deadline = time.monotonic() + seconds + _GRACE_SECONDS
-    while not call.finished.wait(POLL_SECONDS):
+    while not call.finished.wait(poll_seconds()):
         if request.cancel.is_set():
             return False
         if time.monotonic() > deadline:

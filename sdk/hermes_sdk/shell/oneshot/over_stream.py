@@ -2,7 +2,7 @@
 
 import time
 
-from hermes_sdk._waiting import POLL_SECONDS
+from hermes_sdk._waiting import poll_seconds
 from hermes_sdk.shell.connection import Connection
 from hermes_sdk.shell.frames import OUTPUT, new_command_id
 from hermes_sdk.shell.oneshot.staging import Staging, library, staging_failed
@@ -47,7 +47,7 @@ class StreamRunner:
         outcome = Outcome("exited", begun=False)
         stopped_at = 0.0
         while outcome.status is None:
-            items = self._connection.receive(POLL_SECONDS)
+            items = self._connection.receive(poll_seconds())
             for kind, payload in items:
                 if kind == b"U":
                     self.in_step = True
