@@ -247,3 +247,14 @@ def test_the_parent_of_a_deleted_directory_is_never_another_one(run, machine, de
     run(f"mkdir -p a/b; cd a/b; rm -r {machine.work}/{deleted}; exit")
     code = run("touch ../marker")[1]
     assert (code == 0) == (machine.work / "a" / "marker").exists() == (deleted == "a/b")
+
+
+@pytest.mark.parametrize("posix", ["", '[ -z "$BASH_VERSION" ] || set -o posix'])
+@pytest.mark.parametrize("broken", ["echo $(open", 'echo "$(open', "eval 'cat <(open'; true"])
+def test_an_unclosed_substitution_does_not_crash_the_shell_later(shell, run, posix, broken):
+    """After one, bash 5.2 writes outside its list of open quotes, and notices when that list must grow."""
+    run(f"export kept=1; {posix}")
+    assert run(broken)[1] in (0, 1, 2)
+    run("echo 'quoted'")
+    result = shell.execute("echo " + '"$(echo ' * 12 + "$kept" + ')"' * 12)
+    assert (result["output"], result["exit_code"], result["notices"]) == ("1\n", 0, [])

@@ -160,3 +160,10 @@ def test_the_directory_is_the_real_one_whatever_pwd_says(shell, machine):
     assert shell.execute("PWD=/usr")["cwd"] == str(machine.work)
     result = shell.execute("mkdir a; cd a; mv ../a ../b")
     assert (result["cwd"], result["notices"]) == (f"{machine.work}/b", [])
+
+
+@pytest.mark.parametrize("setting", ["set -o posix", "set -eu", "command() { :; }"])
+def test_a_whole_checkpoint_neither_ends_the_shell_nor_warns_under_odd_settings(shell, setting):
+    shell.execute(setting)
+    first, second = (shell.execute("f() { :; }; echo $$") for _ in range(2))
+    assert (second["output"], second["notices"]) == (first["output"], [])

@@ -57,8 +57,7 @@ class Runtime(ABC, Generic[V]):
         """Removes what a transfer would leave behind if `disconnect` came now."""
         self._closing_thread = 0
         self._engine: Engine | None = None
-        self._carried: Callable[[], ShellState | None] = lambda: None
-        """Gives the state for the next engine. After a final close nobody asks, and nothing is parsed."""
+        self._carried: ShellState | None = None
         self._runner: Runner | None = None
         self._not_injected: dict[str, str | None] = {}
         self._notices: list[str] = []
@@ -157,10 +156,10 @@ class Runtime(ABC, Generic[V]):
 
     def state(self) -> ShellState | None:
         engine = self._engine
-        return (engine.state() if engine else None) or self._carried()
+        return (engine.state() if engine else None) or self._carried
 
     def restore(self, state: ShellState) -> None:
-        self._carried, self.vendor.cwd = lambda: state, state.cwd
+        self._carried, self.vendor.cwd = state, state.cwd
 
     def inject(self, variables: Variables) -> None:
         """The shell may be busy, so it gets them before its next command."""
@@ -277,7 +276,7 @@ class Runtime(ABC, Generic[V]):
 
     def _drop_engine(self) -> None:
         if engine := self._engine:
-            self._carried, self._engine = engine.state, None
+            self._carried, self._engine = self.state(), None
             for text in engine.losses():
                 self.notice(text)
             engine.close()

@@ -44,7 +44,7 @@ class CallRuntime(Runtime[V]):
         self._only_chores = False
         if not self._engine:
             given = self._given_to_a_new_engine()
-            engine = OneShotEngine(self._calls(), self.vendor.cwd, given, self._carried())
+            engine = OneShotEngine(self._calls(), self.vendor.cwd, given, self._carried)
             engine.enters_first_directory = self.vendor.cwd_is_required
             self._engine = engine
         try:

@@ -126,7 +126,7 @@ class StreamRuntime(Runtime[StreamVendor]):
 
     def _choose_engine(self, connection: Connection, as_text: bool) -> Engine:
         mark, channel = self._shell_mark(self._shells), connection.channel
-        start = self.vendor.cwd, self._given_to_a_new_engine(), self._carried()
+        start = self.vendor.cwd, self._given_to_a_new_engine(), self._carried
         if connection.program == "live":
             pipes = None
             if (

@@ -7,9 +7,7 @@ holds a process of that supervisor, and neither does the session of another supe
 import os
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
-_NEWEST = Path("/proc/sys/kernel/ns_last_pid")
 _BEING_BORN = 16
 """A process has its number a moment before /proc shows it."""
 
@@ -31,7 +29,7 @@ def possible_relatives(supervisor: int) -> list[int]:
             return True
 
     try:
-        found, began = [int(_NEWEST.read_bytes()) - _BEING_BORN], _start_of(supervisor)
+        found, began = [int(_read("sys/kernel/ns_last_pid")) - _BEING_BORN], _start_of(supervisor)
         if os.getsid(supervisor) != supervisor:
             return []
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
@@ -44,4 +42,9 @@ def possible_relatives(supervisor: int) -> list[int]:
 
 
 def _start_of(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
+    return int(_read(f"{pid}/stat").rpartition(b")")[2].split()[19])
+
+
+def _read(name: str) -> bytes:
+    with open(f"/proc/{name}", "rb", buffering=0) as file:  # a Path would intern every process number
+        return file.read(4096)

@@ -19,5 +19,8 @@ eval "$(cat "$__hermes_dir/setup"; rm -f "$__hermes_dir/setup")" >/dev/null 2>&1
 __hermes_before=$(export -p);
 trap '{ __hermes_save >|"$__hermes_dir/state"; } 2>/dev/null' EXIT;
 __hermes_status "${__hermes_last:-0}"; eval " $__hermes_command";
-{ __hermes_last=$?; set +eux; (__hermes_save) >|"$__hermes_dir/state"; } 2>/dev/null;
+{ __hermes_last=$?; set +eux;
+# As in worker.bash, a second syntax error mends what an unclosed `$(` has done to bash 5.2.
+case ${BASH_VERSION:-} in 5.2*) command eval ';' || : ;; esac;
+(__hermes_save) >|"$__hermes_dir/state"; } 2>/dev/null;
 exit "$__hermes_last"

@@ -26,8 +26,8 @@ __hermes_mend() {
   fi
   [[ ${__hermes[0]+set} ]] || __hermes=(. 0 1 '' '' '' '' '' "${__hermes[8]-0}") __hermes[9]=unset
   ((${__hermes[2]-0})) || command return 0
-  command declare -F exec && command unset -f exec && __hermes[9]='exec'
-  command declare -F builtin && command unset -f builtin && __hermes[9]='builtin'
+  command declare -F exec && command unset -f exec && ! command declare -F exec && __hermes[9]='exec'
+  command declare -F builtin && command unset -f builtin && ! command declare -F builtin && __hermes[9]='builtin'
   [[ -z ${__hermes[9]-} ]] || __hermes_say "${__hermes[9]}"
 }
 
@@ -96,6 +96,8 @@ __hermes_report() {
 
 __hermes_finish() {
   builtin set +e
+  # After an unclosed `$(`, bash 5.2 corrupts its memory at each quote, until another syntax error resets it.
+  ((__hermes[2] == 0 || BASH_VERSINFO[0] != 5 || BASH_VERSINFO[1] != 2)) || builtin command eval ';' || ((1))
   [[ ${__hermes[8]-} || -z ${__hermes[7]+begun} ]] || __hermes_say break
   [[ -z ${__hermes[6]} ]] || builtin eval -- "${__hermes[6]}"
   # shellcheck disable=SC2164 # The next line reports a failure.
