@@ -24,9 +24,16 @@ def shells_of(session):
     return parent_of(keeper), keeper, worker
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/sys/kernel/ns_last_pid"), reason="the search is then whole")
 def test_other_sessions_and_older_programs_are_not_searched():
-    with open_session() as earlier, open_session() as session, open_session() as later:
-        others = [os.getpid(), *shells_of(earlier)]
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as older,
+        open_session() as earlier,
+        open_session() as session,
+        open_session() as later,
+    ):
+        earlier.run("sleep 0.02")  # a process's start is known to a hundredth of a second
+        others = [older.pid, *shells_of(earlier)]
         ours = shells_of(session)
         others += shells_of(later)
         _, *found = possible_relatives(ours[0])
